@@ -1,0 +1,1 @@
+"""Whatever learns and acts. It stands above the engine, which never imports it."""

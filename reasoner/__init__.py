@@ -1,0 +1,42 @@
+"""Ask a reinforcement-learning agent why, and get a true answer with a proof."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError, ProofError, ReasonerError
+
+if TYPE_CHECKING:
+    from .api import Reasoner
+    from .language.rulebook import Rulebook, shipped_rules
+    from .reasoning.search import Budget
+    from .world.model import World
+    from .world.vocabulary import Event, Vocabulary
+
+# Loaded on first use, so that a command imports only what it needs.
+_HOMES = {
+    "Budget": "reasoning.search",
+    "Event": "world.vocabulary",
+    "Reasoner": "api",
+    "Rulebook": "language.rulebook",
+    "Vocabulary": "world.vocabulary",
+    "World": "world.model",
+    "shipped_rules": "language.rulebook",
+}
+__all__ = [
+    "Budget",
+    "Event",
+    "InputError",
+    "ProofError",
+    "Reasoner",
+    "ReasonerError",
+    "Rulebook",
+    "Vocabulary",
+    "World",
+    "shipped_rules",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,0 +1,1 @@
+"""Checked proofs, put into English."""

@@ -1,0 +1,141 @@
+"""The answer to "why?": English, rendered from a proof only once the checker has accepted it."""
+
+import textwrap
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..files import printable
+from ..primitives.intervals import Term
+from ..primitives.source import Source
+from ..reasoning.checker import check
+from ..reasoning.justify import Justification
+from ..reasoning.landmarks import Landmarks
+from ..reasoning.proof import Proof, Verdict
+from .english import english
+from .tree import Derivation
+from .words import Words
+
+WIDTH = 100
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    text: str
+    notes: list[str]
+    _why: Justification
+    _words: Words
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._why.verdict
+
+    @property
+    def proof(self) -> Proof:
+        return self._why.proof
+
+    @property
+    def action(self) -> int:
+        return self._words.world.actions.number(self._why.action)
+
+    @property
+    def values(self) -> list[dict[str, Any]]:
+        actions = self._words.world.actions
+        return [
+            {"action": actions.number(a), "name": actions.phrase(a), **estimate.to_json()}
+            for a, estimate in self._why.values.items()
+        ]
+
+    @property
+    def comparisons(self) -> list[dict[str, Any]]:
+        """For each pair of actions compared, the gap and the reasons that sum to it."""
+        number = self._words.world.actions.number
+        return [
+            {
+                "better": number(found.better),
+                "worse": number(found.worse),
+                "gap": found.gap,
+                "reasons": found.parts,
+            }
+            for found in self._why.contrasts
+        ]
+
+    @cached_property
+    def tree(self) -> str:
+        proof, why = self.proof, self._why
+        # Rivals that lose by the same parts have the same derivation, so one stands for all.
+        distinct = {
+            tuple(f"{x:.6g}" for x in found.parts.values()): found for found in reversed(why.contrasts)
+        }
+        repeats = {
+            Term("gap", (why.state, c.better, c.worse)) for c in why.contrasts if c not in distinct.values()
+        }
+        roots = [
+            t for t in proof.claims if proof.steps_for(t) and not proof.in_degree(t) and t not in repeats
+        ]
+        return Derivation(self._words).text(roots or [Term("Q", (why.state, why.action))])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "state": self._words.world.states.number(self._why.state),
+            "action": self.action,
+            "verdict": self.verdict,
+            "gamma": self.proof.gamma,
+            "values": self.values,
+            "comparisons": self.comparisons,
+            "text": self.text,
+            "notes": self.notes,
+            "proof": self.proof.to_json(),
+        }
+
+    def __str__(self) -> str:
+        world, state = self._words.world, self._why.state
+        name = world.states.name(state)
+        place = f"State {world.states.number(state)} is {name}. " if name else ""
+        footer = (
+            f'{place}"Worth" is the expected total reward, each step counting {self.proof.gamma} times '
+            f"as much as the one before. {self._words.source.describe()}"
+        )
+        return printable(
+            "\n\n".join([textwrap.fill(self.text, WIDTH), self.tree, textwrap.fill(footer, WIDTH)])
+        )
+
+    __repr__ = __str__
+
+
+def explain(why: Justification, source: Source, landmarks: Landmarks) -> Answer:
+    check(why.proof, source)
+    words = Words(source, why.proof)
+    _name_landmarks(why.proof, source, landmarks)
+    for step in why.proof.steps:
+        step.text = words.caption(step)
+    notes = (
+        [] if source.world.reachable[why.state] else ["Note that this state is unreachable from the start."]
+    )
+    return Answer(english(why, words, notes), notes, why, words)
+
+
+def _name_landmarks(proof: Proof, source: Source, landmarks: Landmarks) -> None:
+    """A landmark without a name of its own is called after what happens on arriving there."""
+    world = source.world
+    for step in proof.steps:
+        signature, here = (
+            source.book.signatures[step.claim.name, len(step.claim.arguments)],
+            step.claim.arguments,
+        )
+        for variable, kind in source.book.rules[step.rule].variables.items():
+            state = step.binding[variable]
+            if kind != "state" or state in here[:1] or state in world.states.given or state in proof.names:
+                continue
+            origin = here[0], here[1] if (0, 1) in signature.pairs else None
+            event = landmarks.entrances(*origin).get(state)
+            if not event or not (event in world.vocabulary.events or isinstance(world.label(state), int)):
+                continue
+            if landmarks.coincide(state, event, *origin):
+                proof.names[state] = event
+            elif (
+                event in world.events.partition
+                and world.events.reward(event) > 0
+                and not world.states.name(state)
+            ):
+                proof.names[state] = f"{world.states.phrase(state)} (where {event} can be won)"

@@ -1,0 +1,129 @@
+"""A justification in at most 120 words. What is worse, tied or unsure is said first."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from ..primitives.intervals import Term
+from ..reasoning.contrast import Contrast
+from ..reasoning.justify import Justification
+from .reasons import because, clause, slipping
+from .words import Words, listing, number
+
+LIMIT = 120
+ESSENTIAL, USEFUL, EXTRA = range(3)
+
+
+class Sentence(NamedTuple):
+    need: int
+    text: str
+
+
+def english(why: Justification, words: Words, notes: list[str]) -> str:
+    sentences = [*_sentences(why, words), *(Sentence(ESSENTIAL, note) for note in notes)]
+    sentences = [sentence for sentence in sentences if sentence.text]
+    # The least needed goes first, and of those the last.
+    while len(sentences) > 1 and sum(len(sentence.text.split()) for sentence in sentences) > LIMIT:
+        sentences.remove(max(reversed(sentences), key=lambda sentence: sentence.need))
+    return " ".join(" ".join(sentence.text for sentence in sentences).split()[:LIMIT])
+
+
+def _sentences(why: Justification, words: Words) -> Iterator[Sentence]:
+    action, worth = words.numbered(why.action), number(why.values[why.action].value)
+    subject, own = action.replace("action", "Action", 1), why.best[0]
+    others = listing([words.action(a) for a in why.best if a != why.action])
+    if why.verdict == "worse":
+        yield from _worse(why, words, subject)
+        return
+    if len(why.values) == 1:
+        yield Sentence(ESSENTIAL, f"{subject} is the only action here, and it is worth {worth}.")
+    elif why.verdict == "best":
+        yield Sentence(
+            ESSENTIAL, f"I took {action} because it is worth the most here: {worth} in expected reward."
+        )
+    elif why.verdict == "unsure":
+        yield Sentence(
+            ESSENTIAL, f"I am not sure that {action} is best: the data cannot separate it from {others}."
+        )
+    else:
+        tie = f"ties for best with {others}: each is worth {worth}"
+        if len(why.best) == len(why.values) > 2 and why.versus is None:
+            tie = f"ties with every other action: each is worth {worth}"
+        chosen = "it" if own == why.action else words.action(own)
+        yield Sentence(ESSENTIAL, f"{subject} {tie}.")
+        yield Sentence(USEFUL, f"I take {chosen} only because it is listed first.")
+    route = _route(why, why.action)
+    if why.verdict == "tied" and own != why.action and route.startswith("It "):  # "it" would be ambiguous
+        route = f"Choosing {words.action(why.action)} {route[3:]}"
+    yield Sentence(USEFUL, route)
+    yield from _rivals(why, words)
+
+
+def _worse(why: Justification, words: Words, subject: str) -> Iterator[Sentence]:
+    own, worth = why.best[0], number(why.values[why.action].value)
+    yield Sentence(ESSENTIAL, f"{subject} is worse than my choice, {words.numbered(own)}.")
+    compared = [found for found in why.contrasts if why.versus in (found.better, found.worse)]
+    for found in sorted(why.contrasts, key=lambda found: found.better != own):
+        gap, told = number(found.gap), found in compared or not compared
+        reasons = because([found], words) if told else ""
+        if found.worse != why.action:
+            rival = words.numbered(found.worse)
+            yield Sentence(ESSENTIAL, f"Still, it beats {rival}, which is worth {gap} less{reasons}.")
+        elif found.better == own:
+            best = number(why.values[own].value)
+            yield Sentence(ESSENTIAL, f"It is worth {gap} less ({worth} against {best}){reasons}.")
+        else:
+            yield Sentence(
+                ESSENTIAL, f"It is also worth {gap} less than {words.numbered(found.better)}{reasons}."
+            )
+        if told:
+            yield from _details([found], words)
+    if why.versus is None:
+        route = _route(why, own)
+        yield Sentence(EXTRA, f"My choice {route[3:]}" if route.startswith("It ") else route)
+    elif not compared:
+        yield Sentence(ESSENTIAL, f"{subject} and {words.numbered(why.versus)} are worth the same.")
+
+
+def _rivals(why: Justification, words: Words) -> Iterator[Sentence]:
+    """Rivals that lose for the same reasons share a sentence."""
+    alike = groupby(
+        why.contrasts, key=lambda found: [clause(reason, words, True) for reason in found.reasons]
+    )
+    groups = [list(group) for _, group in alike]
+    for rank, group in enumerate(groups[:2]):
+        plural, names = len(group) > 1, _names(group, words)
+        gaps = " to ".join(dict.fromkeys(number(found.gap) for found in (group[0], group[-1])))
+        if why.versus is not None:
+            subject = words.numbered(why.versus).replace("action", "Action", 1)
+        elif len(group) == len(why.values) - len(why.best):
+            subject = f"The other actions ({names})" if plural else f"The alternative ({names})"
+        else:
+            subject = f"The next best ({names})" if rank == 0 else f"After that, {names}"
+        text = f"{subject} {'are' if plural else 'is'} worth {gaps} less{because(group, words)}."
+        yield Sentence(EXTRA if rank else ESSENTIAL, text)
+        if rank == 0:
+            details = list(_details(group, words))
+            yield from details
+            if details:
+                return
+
+
+def _details(group: list[Contrast], words: Words) -> Iterator[Sentence]:
+    """What holds of every action in a group: a point in its favour, and where it can slip to."""
+    first, better = group[0], words.action(group[0].better)
+    if first.slip and all(found.slip and found.slip.state == first.slip.state for found in group):
+        yield Sentence(USEFUL, slipping(first.slip, better, words, plural=len(group) > 1))
+    objections = {found.objection and clause(found.objection, words, plural=False) for found in group}
+    if first.objection and len(objections) == 1:
+        yield Sentence(USEFUL, f"It is true that {better} {objections.pop()}, but that matters less.")
+
+
+def _names(group: list[Contrast], words: Words) -> str:
+    return listing([words.action(action) for action in sorted(found.worse for found in group)])
+
+
+def _route(why: Justification, action: int) -> str:
+    """The English of the rule that accounts for an action's worth, if it tells of a landmark."""
+    steps = why.proof.steps_for(Term("Q", (why.state, action)))
+    return next((step.text for step in steps if step.tight and not step.parts), "")

@@ -1,0 +1,89 @@
+"""The derivation, as a tree of text."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..language.rules import Kind
+from ..primitives.intervals import Term
+from ..reasoning.proof import Step
+from .words import Words, number
+
+
+@dataclass
+class Branch:
+    formula: str
+    remark: str = ""
+    caption: str = ""
+    children: list["Branch"] = field(default_factory=list)
+
+    def lines(self, first: str = "", rest: str = "") -> Iterator[str]:
+        yield f"{first}{self.formula}   {self.remark}".rstrip()
+        if self.caption:
+            yield f"{rest}{'│' if self.children else ' '}   {self.caption}"
+        for child in self.children:
+            last = child is self.children[-1]
+            yield from child.lines(rest + ("└── " if last else "├── "), rest + ("    " if last else "│   "))
+
+
+class Derivation:
+    def __init__(self, words: Words) -> None:
+        self.words, self.proof, self.book = words, words.proof, words.source.book
+        self._expanded: set[Term] = set()
+
+    def text(self, roots: list[Term]) -> str:
+        return "\n\n".join("\n".join(branch.lines()) for root in roots for branch in self.branches(root))
+
+    def branches(self, term: Term) -> list[Branch]:
+        """One for each step that supports a claim, or a leaf."""
+        steps = self.proof.steps_for(term)
+        if steps and term not in self._expanded:
+            self._expanded.add(term)
+            return [self._step(step) for step in steps]
+        signature = self.book.signatures[term.name, len(term.arguments)]
+        binding = dict(zip(signature.parameters, term.arguments, strict=True))
+        kinds = dict(zip(signature.parameters, signature.kinds, strict=True))
+        gloss = self.words.fill(signature.gloss, binding, kinds, {}) if signature.gloss else ""
+        if signature.kinds[0] == "state" and self.words.world.ended[term.arguments[0]]:
+            gloss = "the episode is over"
+        return [Branch(self._equation(term), "as above" if steps else gloss)]
+
+    def _step(self, step: Step) -> Branch:
+        relation, own = step.relation.replace("==", "="), self.proof.estimate(step.claim).value
+        value = own if step.tight else step.bound.value
+        mark = "" if relation == "=" else ", tight" if step.tight else f"; it is {number(own)}"
+        if step.relation == "~=" and own is not None and value is not None:
+            mark = f"; the remainder is {number(own - value)}"
+        branch = Branch(
+            f"{self._term(step.claim)} {relation} {number(value)}", f"[{step.rule}{mark}]", step.text
+        )
+        by_event = {part: [t for t in step.premises if part in t.arguments] for part in step.parts}
+        for part, amount in step.parts.items():
+            if amount and by_event[part]:
+                equations = ", ".join(self._equation(term, part) for term in by_event[part])
+                branch.children.append(Branch(f"{number(amount)} from x = {part}", equations))
+        told = {term for terms in by_event.values() for term in terms}
+        branch.children += [
+            child for term in step.premises if term not in told for child in self.branches(term)
+        ]
+        return branch
+
+    def _equation(self, term: Term, event: str | None = None) -> str:
+        return f"{self._term(term, event)} = {number(self.proof.estimate(term).value)}"
+
+    def _term(self, term: Term, event: str | None = None) -> str:
+        """As it could be typed into `eval`."""
+        world = self.words.world
+
+        def shown(argument: int | str, kind: Kind) -> str:
+            if isinstance(argument, int):
+                argument = (world.actions.name(argument) if kind == "action" else None) or (
+                    (world.actions if kind == "action" else world.states).keys[argument]
+                )
+            elif argument == event:
+                return "x"
+            bare = isinstance(argument, int) or argument.isidentifier()
+            return str(argument) if bare else json.dumps(argument, ensure_ascii=False)
+
+        kinds = self.book.signatures[term.name, len(term.arguments)].kinds
+        return f"{term.name}({', '.join(map(shown, term.arguments, kinds))})"

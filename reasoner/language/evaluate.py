@@ -1,0 +1,106 @@
+"""Formulas evaluated over NumPy arrays, or over whatever else a subclass supplies."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from .nodes import GAMMA, Call, Formula, Near, Total
+
+Binding = Mapping[str, Any]
+
+COMPARE: dict[str, Callable[[Any, Any], Any]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+class Evaluator(ABC):
+    gamma: Any
+    events: Sequence[Any] = ()  # that partition the reward
+    states: Sequence[Any] = ()
+
+    @abstractmethod
+    def call(self, name: str, arguments: tuple[Any, ...]) -> Any:
+        """The value of a primitive."""
+
+    def __call__(self, formula: Formula, binding: Binding) -> Any:
+        kind = type(formula)
+        if kind is Call:
+            return self.call(formula.name, tuple([binding[variable] for variable in formula.variables]))
+        if kind is Total:
+            summands = [self(formula.body, inner) for inner in self.summed(formula, binding)]
+            return reduce(self.add, summands, self.number(sp.S.Zero))
+        if formula is GAMMA:
+            return self.gamma
+        if formula.is_Rational:
+            return self.number(formula)
+        if kind is sp.Pow:
+            return self.power(self(formula.base, binding), int(formula.exp))
+        parts = [self(part, binding) for part in formula.args]
+        if kind in _FOLDS:
+            return reduce(getattr(self, _FOLDS[kind]), parts)
+        if kind is sp.Abs:
+            return self.magnitude(parts[0])
+        if kind is Near:
+            error = self.add(parts[0], self.multiply(self.number(sp.S.NegativeOne), parts[1]))
+            return self.compare("<=", self.magnitude(error), parts[2])
+        return self.compare(formula.rel_op, *parts) if parts else self.truth(bool(formula))
+
+    def summed(self, total: Total, binding: Binding) -> Iterator[Binding]:
+        """The binding of each term of a sum."""
+        items = {"events": self.events, "states": self.states}.get(total.domain)
+        if items is None:
+            items = [event for event in self.events if (event in binding[total.domain]) != total.outside]
+        return ({**binding, total.variable: item} for item in items)
+
+    def number(self, rational: Formula) -> Any:
+        return rational.p / rational.q
+
+    def truth(self, value: bool) -> Any:
+        return value
+
+    def add(self, x: Any, y: Any) -> Any:
+        return x + y
+
+    def multiply(self, x: Any, y: Any) -> Any:
+        return x * y
+
+    def power(self, x: Any, exponent: int) -> Any:
+        return x**exponent
+
+    def least(self, x: Any, y: Any) -> Any:
+        return np.minimum(x, y)
+
+    def greatest(self, x: Any, y: Any) -> Any:
+        return np.maximum(x, y)
+
+    def magnitude(self, x: Any) -> Any:
+        return self.greatest(x, self.multiply(self.number(sp.S.NegativeOne), x))
+
+    def compare(self, relation: str, x: Any, y: Any) -> Any:
+        return COMPARE[relation](x, y)
+
+    def both(self, x: Any, y: Any) -> Any:
+        return x & y
+
+    def either(self, x: Any, y: Any) -> Any:
+        return x | y
+
+
+_FOLDS = {
+    sp.Add: "add",
+    sp.Mul: "multiply",
+    sp.Min: "least",
+    sp.Max: "greatest",
+    sp.And: "both",
+    sp.Or: "either",
+}

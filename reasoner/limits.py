@@ -1,0 +1,17 @@
+"""Every limit of size or nesting. Input past one is refused at once; docs/limits.md lists them."""
+
+# Nearer to 1, a wasted step changes a value by less than the tolerance for ties.
+DISCOUNT = 0.99999999
+
+RULE_FILE_BYTES = 1_000_000
+RULE_CHARACTERS = 5_000
+NESTING = 40
+POWER = 100  # nested exponents multiply
+DIGITS = 40  # in a number as written, and in its power of ten
+VARIABLES = 6
+
+DATA_FILE_BYTES = 1_000_000_000
+REWARD = 1e100
+TABLE_ENTRIES = 200_000_000
+TRIAL_STEPS = 2_000_000  # real steps spent checking a wrapped environment's table
+CACHE_BYTES = 256_000_000

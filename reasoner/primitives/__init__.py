@@ -1,0 +1,1 @@
+"""General value functions: estimates of them, and their exact solver."""

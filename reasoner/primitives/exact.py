@@ -1,0 +1,184 @@
+"""The one exact solver, for every declared primitive: lazy per goal, and cached within a bounded size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isnan
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from .. import limits
+from ..errors import InputError
+from ..language.evaluate import Evaluator
+from ..language.nodes import Call
+from ..language.rulebook import Rulebook
+from ..language.rules import Primitive
+from ..world.arrays import Floats, Mask, reached, totals
+from ..world.events import Target
+from ..world.model import World
+from .bellman import ACCURACY, TINY, Bellman, fading
+from .estimate import TIE, UNDEFINED, Estimate
+from .source import Source
+
+
+@dataclass(frozen=True)
+class Column:
+    """A primitive at every state and pair, for one choice of its goals and events."""
+
+    v: Floats
+    q: Floats
+    size: Floats | None  # of the terms summed into q, where their signs differ and they may cancel
+    policy: Floats  # the probability of each pair
+    lost: Mask | None = None  # the states at which the choice of action rests on underflow
+
+    @property
+    def bytes(self) -> int:
+        return 3 * self.q.nbytes + self.v.nbytes + 1_000
+
+
+class ExactSource(Source):
+    def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
+        super().__init__(world, book, gamma)
+        # The cache must hold the few columns that one step of a proof needs, however large they are.
+        room = max(limits.CACHE_BYTES, 8 * 32 * len(world.pair_state))
+        self._columns: LRUCache[Any, Column] = LRUCache(room, getsizeof=lambda column: column.bytes)
+
+    def general_value(
+        self, primitive: Primitive, targets: tuple[Target, ...], state: int, action: int | None
+    ) -> Estimate:
+        column = self.column(primitive, targets)
+        if column.lost is not None and column.lost[state]:
+            raise InputError(
+                f"At discount {self.gamma:g}, what lies ahead of state {self.world.label(state)} is too far "
+                "off for floating point to tell the actions apart. Use a discount nearer to 1."
+            )
+        if action is None:
+            pairs = slice(self.world.first_pair[state], self.world.first_pair[state + 1])
+            value = float(column.v[state])
+            size = 0.0 if column.size is None else float(column.size[pairs] @ column.policy[pairs])
+        else:
+            pair = self.world.pair(state, action)
+            value, size = float(column.q[pair]), 0.0 if column.size is None else float(column.size[pair])
+        return UNDEFINED if isnan(value) else Estimate.exact(value, TIE / 2 * abs(value) + ACCURACY * size)
+
+    def describe(self) -> str:
+        return f"Exact, from {self.world.source}, at discount {self.gamma}."
+
+    def column(self, primitive: Primitive, targets: tuple[Target, ...] = ()) -> Column:
+        if (column := self._columns.get((primitive, targets))) is None:
+            column = self._columns[primitive, targets] = self._solve(primitive, targets)
+        return column
+
+    @cached_property
+    def policy(self) -> Floats:
+        """The agent's own: greedy in Q, with ties going to the lowest action."""
+        value = self.book.signatures["V", 1].primitive
+        assert value
+        return self.column(value).policy
+
+    def equation(self, discount: float, stops: Mask | None = None) -> Bellman:
+        world = self.world
+        weight = discount * world.probability
+        if stops is not None:
+            weight[stops] = 0
+        return Bellman(world.first_pair, world.first_outcome, world.next_state, weight, discount)
+
+    def _solve(self, primitive: Primitive, targets: tuple[Target, ...]) -> Column:
+        world = self.world
+        binding = dict(zip(primitive.parameters, (None, *targets), strict=True))
+        stops = world.events.arrivals(binding[primitive.until]) if primitive.until else None  # type: ignore[arg-type]
+        equation = self.equation(self.gamma if primitive.discount is None else primitive.discount, stops)
+        amounts, final = _cumulant(primitive, binding, world, self.gamma, stops)
+        if primitive.follow == "best":
+            return self._best(
+                equation, world.expected(amounts) + final, world.expected(abs(amounts)) + abs(final)
+            )
+
+        policy, lost = self._followed(primitive.follow, binding)
+        if not primitive.given_arrival:
+            return replace(self._fixed(equation, amounts, final, policy), lost=lost)
+        # Each step counts as far as arrival follows it; the sum is then divided by the chance of arrival.
+        assert stops is not None
+        chance = self._fixed(self.equation(1, stops), stops.astype(float), 0 * final, policy)
+        joint = self._fixed(
+            equation, amounts * np.where(stops, 1, chance.v[world.next_state]), 0 * final, policy
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            size = None if joint.size is None else joint.size / chance.q
+            return Column(joint.v / chance.v, joint.q / chance.q, size, policy, lost)
+
+    def _followed(self, follow: Call | str, binding: dict[str, Any]) -> tuple[Floats, Mask | None]:
+        if isinstance(follow, str):
+            return self.policy, None
+        leader = self.book.signatures[follow.name, len(follow.variables)].primitive
+        assert leader
+        column = self.column(leader, tuple(binding[name] for name in follow.variables[1:]))
+        return column.policy, column.lost
+
+    def _best(self, equation: Bellman, cumulant: Floats, magnitude: Floats) -> Column:
+        cumulant = _without_dust(cumulant, magnitude)
+        v = equation.maximise(cumulant)
+        q = equation.backup(cumulant, v)
+        # A near tie taken at every step must not add up to more than one tie over the whole run.
+        slack = max(TIE * (1 - equation.discount), ACCURACY) * equation.backup(abs(cumulant), abs(v))
+        policy = equation.policy(equation.greedy(q, slack))
+        column = self._column(equation, v, q, cumulant, magnitude, policy)
+        if fading(v).any():
+            lost = reached(self.world.next_state, self.world.outcome_state, fading(v)) & (abs(v) < TINY)
+            return replace(column, lost=lost)
+        return column
+
+    def _fixed(self, equation: Bellman, amounts: Floats, final: Floats, policy: Floats) -> Column:
+        magnitude = self.world.expected(abs(amounts)) + abs(final)
+        cumulant = _without_dust(self.world.expected(amounts) + final, magnitude)
+        v = self._evaluate(equation, cumulant, policy)
+        return self._column(equation, v, equation.backup(cumulant, v), cumulant, magnitude, policy)
+
+    def _evaluate(self, equation: Bellman, cumulant: Floats, policy: Floats) -> Floats:
+        mixed = totals(self.world.pair_state, policy * cumulant, equation.states)
+        return equation.following(policy).evaluate(mixed) if mixed.any() and equation.discount else mixed
+
+    def _column(
+        self, equation: Bellman, v: Floats, q: Floats, cumulant: Floats, magnitude: Floats, policy: Floats
+    ) -> Column:
+        if (cumulant == magnitude).all() or (cumulant == -magnitude).all():
+            return Column(v, q, None, policy)
+        size = equation.backup(magnitude, self._evaluate(equation, magnitude, policy))
+        v = _without_dust(v, totals(self.world.pair_state, policy * size, len(v)))
+        return Column(v, _without_dust(q, size), size, policy)
+
+
+def _without_dust(values: Floats, size: Floats) -> Floats:
+    """What is left of terms that cancel, as in a fair bet, is 0 rather than 1e-17."""
+    return np.where(abs(values) <= 1e-14 * size, 0.0, values)
+
+
+class _OverArrays(Evaluator):
+    def __init__(self, gamma: float, reward: Any, arrival: Any, counts: Callable[[Target], Any]) -> None:
+        self.gamma, self.counts, self.known = gamma, counts, {"reward": reward, "arrival": arrival}
+
+    def call(self, name: str, arguments: tuple[Any, ...]) -> Any:
+        return self.counts(arguments[1]) if name == "I" else self.known[name]
+
+
+def _cumulant(
+    primitive: Primitive, binding: dict[str, Any], world: World, gamma: float, stops: Mask | None
+) -> tuple[Floats, Floats]:
+    """The quantity summed: on each outcome, and on the pair of each end state, which is visited once."""
+
+    def visits(target: Target) -> Any:
+        members = world.events.members(target)
+        return 0.0 if members is None else members[world.pair_state].astype(float)
+
+    def over(reward: Any, arrival: Any, counts: Callable[[Target], Any]) -> Any:
+        return _OverArrays(gamma, reward, arrival, counts)(primitive.cumulant, binding)
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        arrival = None if stops is None else stops.astype(float)
+        amounts = over(world.reward, arrival, world.events.amounts) + np.zeros(len(world.reward))
+        final = (over(0.0, 0.0, visits) - over(0.0, 0.0, lambda _: 0.0)) * world.ended[world.pair_state]
+    if not abs(amounts).max() < 1e250:
+        raise InputError(f"The quantity that {primitive.name} sums is too large in this world.")
+    return amounts, final

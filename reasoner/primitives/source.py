@@ -1,0 +1,66 @@
+"""The interface behind which primitives are solved exactly, or learned."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from numbers import Real
+
+from .. import limits
+from ..errors import InputError
+from ..language.rulebook import Rulebook
+from ..language.rules import Primitive
+from ..world.events import Target
+from ..world.model import World
+from .estimate import ZERO, Estimate
+from .intervals import Intervals, Term
+
+
+class Source(ABC):
+    def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
+        self.world, self.book, self.gamma = world, book, checked_discount(gamma)
+        self.evaluate = self.evaluator(self.estimate)
+
+    @abstractmethod
+    def general_value(
+        self, primitive: Primitive, targets: tuple[Target, ...], state: int, action: int | None
+    ) -> Estimate:
+        """A primitive at a state, or at a state and an action, for the given goals and events."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """A sentence on where the values come from, and at what discount."""
+
+    def evaluator(self, estimate: Callable[[Term], Estimate]) -> Intervals:
+        return Intervals(estimate, self.gamma, self.world.events.partition, len(self.world.states))
+
+    def estimate(self, term: Term) -> Estimate:
+        arguments = term.arguments
+        signature = self.book.signatures[term.name, len(arguments)]
+        if signature.primitive:
+            action = arguments[1] if signature.pairs else None
+            targets = arguments[1 + len(signature.pairs) :]
+            return self.general_value(signature.primitive, targets, arguments[0], action)
+        if signature.definition is not None:
+            defined: Estimate = self.evaluate(
+                signature.definition, dict(zip(signature.parameters, arguments, strict=True))
+            )
+            return defined._replace(value=0.0, low=0.0, high=0.0) if defined.ties(ZERO) else defined
+        if term.name == "r":
+            return Estimate.exact(self.world.events.reward(arguments[0]))
+        if (members := self.world.events.members(arguments[1])) is None:
+            raise InputError(f"I(s, x) needs a state or a set, and {arguments[1]!r} is an event.")
+        return Estimate.exact(float(members[arguments[0]]))
+
+
+def checked_discount(gamma: object) -> float:
+    if not isinstance(gamma, Real) or not 0 <= float(gamma) <= 1:
+        raise InputError(f"The discount must be a number from 0 to just under 1, not {gamma!r}.")
+    if float(gamma) == 1:
+        raise InputError(
+            "A discount of 1 cannot be used: values can be infinite, and Gamma could not tell near from far. "
+            "The nearest thing that works is a discount such as 0.999999."
+        )
+    if float(gamma) > limits.DISCOUNT:
+        raise InputError(
+            f"At a discount above {limits.DISCOUNT}, rounding hides a wasted step. Use one such as 0.999999."
+        )
+    return float(gamma)

@@ -1,0 +1,1 @@
+"""REASON_TO and its three parts; the proof and its checker."""

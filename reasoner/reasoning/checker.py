@@ -1,0 +1,203 @@
+"""Replays a proof against the rules and a source of primitives.
+
+It shares no code with the search. It has its own arithmetic, and trusts
+nothing in the proof: not a number, a binding, a relation or the verdict.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from math import inf
+from typing import Any
+
+import networkx as nx
+
+from ..errors import InputError, ProofError
+from ..language.nodes import Formula, Total
+from ..language.rearrange import Form, as_written, rearranged
+from ..language.rulebook import Rulebook
+from ..language.rules import Kind
+from ..primitives.estimate import Estimate
+from ..primitives.intervals import Term
+from ..primitives.source import Source
+from .checker_arithmetic import Arithmetic, term_of
+from .proof import Proof, Question, Step
+
+
+def check(proof: Proof, source: Source) -> None:
+    """Raise a ProofError that names the first fault, if the proof has one."""
+    _require(proof.gamma == source.gamma, f"The proof is for discount {proof.gamma}, not {source.gamma}.")
+    _require(len(proof) > 0, "The proof claims nothing.")
+    _require(nx.is_directed_acyclic_graph(proof), "The proof runs in a circle.")
+    truth: dict[Term, Estimate] = {}
+    for term in proof.claims:
+        signature = source.book.signatures.get((term.name, len(term.arguments)))
+        _require(signature is not None, f"{term} is no known primitive. Is a rule file missing?")
+        assert signature
+        arguments = dict(enumerate(term.arguments))
+        _require(
+            _fits(arguments, dict(enumerate(signature.kinds)), signature.pairs, source, goals=True),
+            f"{term} speaks of something that this world does not have.",
+        )
+        try:
+            truth[term] = source.estimate(term)
+        except InputError as error:
+            raise ProofError(str(error)) from error
+    for step in proof.steps:
+        _check_step(step, proof, truth, source)
+    for term, own in truth.items():
+        _check_claim(term, proof.estimate(term), own, proof.steps_for(term))
+    if proof.question:
+        _check_verdict(proof.question, proof, truth, source)
+
+
+def _check_claim(term: Term, claimed: Estimate, own: Estimate, steps: list[Step]) -> None:
+    if own.source == "exact" or not steps:
+        agree = all(_same(x, y, own.noise) for x, y in zip(claimed[:3], own[:3], strict=True))
+        _require(agree and claimed.source == own.source, f"{term} is {_told(own)}, not {_told(claimed)}.")
+        return
+    low = max(own.low, *(step.bound.low for step in steps if step.relation != "<="), -inf)
+    high = min(own.high, *(step.bound.high for step in steps if step.relation != ">="), inf)
+    narrow = claimed.low > low + own.noise or claimed.high < high - own.noise
+    inside = claimed.value is None or claimed.low <= claimed.value <= claimed.high
+    _require(inside and not narrow, f"{term} is claimed more precisely than its steps allow.")
+
+
+def _check_step(step: Step, proof: Proof, truth: Mapping[Term, Estimate], source: Source) -> None:
+    def require(holds: bool, fault: str) -> None:
+        if not holds:
+            raise ProofError(f"The step to {step.claim} by {step.rule} {fault}.")
+
+    rule, binding, own = source.book.rules.get(step.rule), step.binding, truth[step.claim]
+    require(rule is not None, "uses an unknown rule. If it is yours, give its file with --rules")
+    assert rule
+    require(proof.formulas[step.rule].split() == rule.text.split(), "quotes another formula than the rule's")
+    require(
+        all(map(source.world.meets, rule.assumptions)), "makes an assumption that this world does not meet"
+    )
+    require(_fits(binding, rule.variables, rule.pairs, source), "binds its variables wrongly")
+
+    used: set[Term] = set()
+
+    def quoted(term: Term) -> Estimate:
+        used.add(term)
+        return source.estimate(term)
+
+    def given(term: Term) -> Estimate:
+        used.add(term)
+        require(term in step.premises, f"needs {term}, which is not among its premises")
+        return proof.estimate(term)._replace(noise=truth[term].noise)
+
+    # The claim may not support itself, but its own estimate may settle a guard or a sign.
+    conditions = Arithmetic(lambda term: own if term == step.claim else given(term), source)
+    require(conditions.holds(rule.guard, binding), "breaks the rule's guard")
+    require(all(conditions.sign(d, binding) for d, _ in rule.denominators), "divides by zero")
+
+    def concludes(form: Form) -> bool:
+        sign = conditions.sign(form.slope, binding)
+        relation = {">=": "<=", "<=": ">="}.get(form.relation, form.relation) if sign < 0 else form.relation
+        return sign != 0 and relation == step.relation
+
+    named = [form for form in as_written(rule) if str(form.subject) == step.subject]
+    named = named or [form for form in rearranged(rule) if str(form.subject) == step.subject]
+    form = next(filter(concludes, named), None)
+    require(form is not None and term_of(form.subject, binding) == step.claim, "does not match the rule")
+    assert form
+
+    premises = Arithmetic(given, source)
+    low, high, noise = premises.range(form.bound, binding)
+    margin = premises.range(form.tolerance, binding)
+    bound, noise = step.bound, noise + margin[2]
+    follows = _same(bound.low, low - margin[1], noise) and _same(bound.high, high + margin[1], noise)
+    follows &= premises.allows(bound.value, form.bound, binding)
+    follows &= (bound.source == "exact") == premises.exact and bound.source in ("exact", "derived")
+    require(follows, f"gives {_told(bound)}, which does not follow from its premises")
+    noise += own.noise
+    if own.source == "exact":
+        clash = step.relation != "<=" and bound.low > own.high + noise
+        clash |= step.relation != ">=" and bound.high < own.low - noise
+        require(not clash, f"contradicts this world, where the claim is {_told(own)}")
+    require(step.tight == (max(high - own.low, own.high - low) <= noise), "is wrongly marked tight, or not")
+
+    summands = {}
+    if type(form.bound) is Total:
+        summands = {str(inner[form.bound.variable]): inner for inner in premises.summed(form.bound, binding)}
+    require(summands.keys() == step.parts.keys(), "lists other parts than the sum has")
+    for name, inner in summands.items():
+        require(premises.allows(step.parts[name], form.bound.body, inner), f"misstates the part of {name}")
+    for text, value in step.figures.items():
+        figure = _figure(source.book, text, tuple(binding))
+        require(Arithmetic(quoted, source).allows(value, figure, binding), f"misstates {text}")
+    require(
+        len(used.intersection(step.premises)) == len(step.premises), "lists a premise that it does not use"
+    )
+
+
+def _check_verdict(question: Question, proof: Proof, truth: Mapping[Term, Estimate], source: Source) -> None:
+    asked = question.term
+    _require(asked in truth, "The proof does not value the action that it is about.")
+    rivals = [
+        Term("Q", (question.state, a)) for a in source.world.available(question.state) if a != question.action
+    ]
+    _require(all(rival in truth for rival in rivals), "The proof leaves out one of the actions.")
+    own, leads = proof.estimate(asked), []
+    for rival in rivals:
+        other, noise = proof.estimate(rival), truth[asked].noise + truth[rival].noise
+        leads.append((own.low - other.high, own.high - other.low, noise))
+    if any(most < -noise for _, most, noise in leads):
+        verdict = "worse"
+    elif all(least > noise for least, _, noise in leads):
+        verdict = "best"
+    else:
+        settled = all(least > noise or -noise <= least <= most <= noise for least, most, noise in leads)
+        verdict = "tied" if settled else "unsure"
+    _require(verdict == question.verdict, f"The verdict is {verdict}, not {question.verdict}.")
+
+
+def _fits(
+    values: Mapping[Any, Any],
+    kinds: Mapping[Any, Kind],
+    pairs: Iterable[Any],
+    source: Source,
+    goals: bool = False,
+) -> bool:
+    """Whether each value is of its kind in this world, and each action available in its state."""
+    world, events = source.world, source.world.events
+
+    def is_a(kind: Kind, value: object) -> bool:
+        if kind == "events":
+            return isinstance(value, tuple) and set(value) <= set(events.partition)
+        if isinstance(value, str):
+            return kind in ("goal", "event") and (value in events.masks or (goals and value in events.sets))
+        return isinstance(value, int) and 0 <= value < len(
+            world.actions if kind == "action" else world.states
+        )
+
+    return (
+        values.keys() == kinds.keys()
+        and all(is_a(kind, values[name]) for name, kind in kinds.items())
+        and all(values[a] in world.available(values[s]) for s, a in pairs)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _figure(book: Rulebook, text: str, bound: tuple[str, ...]) -> Formula:
+    try:
+        formula, built = book.expression(text)
+    except InputError as error:
+        raise ProofError(f"The figure {text} cannot be read.") from error
+    _require(built.variables.keys() <= set(bound) and not built.constants, f"The figure {text} is not bound.")
+    return formula
+
+
+def _same(x: float | None, y: float | None, noise: float) -> bool:
+    return x == y or (x is not None and y is not None and abs(x - y) <= noise)
+
+
+def _told(estimate: Estimate) -> str:
+    exact = estimate.low == estimate.value == estimate.high
+    return f"{estimate.value}" + ("" if exact else f" within [{estimate.low}, {estimate.high}]")
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ProofError(fault)

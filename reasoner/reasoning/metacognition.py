@@ -1,0 +1,141 @@
+"""CONFIDENT, GENERATE and RESOLVE, for two purposes: to estimate a value, and to justify one."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from math import inf
+from statistics import NormalDist
+
+from ..language.nodes import calls
+from ..language.rearrange import Form, as_written, forms
+from ..language.rulebook import Rulebook
+from ..language.rules import REWARD, Name, Rule, Signature
+from ..primitives.estimate import ZERO, Estimate
+from ..primitives.intervals import Term
+from .application import Application, applications
+from .proof import Step
+from .search import Metacognition, Search
+
+PRECISION = 0.02  # an interval this narrow, as a share of its value, needs no reasoning
+BREADTH = 8  # applications per claim, when estimating
+
+
+def confident(prim: Term, own: Estimate, search: Search) -> bool:
+    return own.source == "exact" or (own.value is not None and own.width <= PRECISION * abs(own.value))
+
+
+def plain(prim: Term, own: Estimate, search: Search) -> bool:
+    """CONFIDENT when justifying. A sum of rewards is not plain enough to say until it is taken apart."""
+    signature = search.source.book.signatures[prim.name, len(prim.arguments)]
+    return confident(prim, own, search) and bool(search.open) and (own.ties(ZERO) or not _is_worth(signature))
+
+
+def generate(prim: Term, search: Search) -> Iterator[Application]:
+    """The applications whose premises, as now estimated, give the narrowest bounds."""
+    tried = trials(candidates(prim, search, forms, search.prior.waypoints), search)
+    own = search.source.estimate(prim)
+
+    def width(step: Step) -> float:
+        return min(step.interval[1], own.high) - max(step.interval[0], own.low)
+
+    useful = [(step, application) for step, application in tried if width(step) < own.width]
+    useful.sort(key=lambda trial: width(trial[0]))
+    yield from (application for _, application in useful[:BREADTH])
+
+
+def generate_telling(prim: Term, search: Search) -> Iterator[Application]:
+    """GENERATE when justifying: the first tight application, or failing that the nearest."""
+    own, nearest, distance = search.source.estimate(prim), None, inf
+    for step, application in trials(candidates(prim, search, as_written, search.prior.landmarks), search):
+        if step.tight:
+            nearest = application
+            break
+        if (
+            step.bound.value is not None
+            and own.value is not None
+            and abs(step.bound.value - own.value) < distance
+        ):
+            nearest, distance = application, abs(step.bound.value - own.value)
+    yield from [nearest] if nearest else []
+
+
+def resolve(own: Estimate, steps: list[Step], search: Search) -> tuple[Estimate, list[Step]]:
+    """Intersect the intervals, and keep the steps that decide the result."""
+    if own.source == "exact" or not steps:
+        return own, steps
+    # The best of many noisy bounds is biased, so each is widened as if by Bonferroni's correction.
+    stretch = NormalDist().inv_cdf(1 - 0.025 / (len(steps) + 1)) / NormalDist().inv_cdf(0.975)
+
+    def widened(end: float, estimate: Estimate) -> float:
+        return end if estimate.value is None else estimate.value + stretch * (end - estimate.value)
+
+    floor = max(steps, key=lambda step: widened(step.interval[0], step.bound))
+    ceiling = min(steps, key=lambda step: widened(step.interval[1], step.bound))
+    low = max(own.low, widened(floor.interval[0], floor.bound))
+    high = min(own.high, widened(ceiling.interval[1], ceiling.bound))
+    if low > high or (low, high) == (own.low, own.high):  # estimates that clash settle nothing
+        return own, []
+    kept = [
+        step for step in steps if (step is floor and low > own.low) or (step is ceiling and high < own.high)
+    ]
+    guess = kept[0].bound.value if own.value is None else own.value
+    return Estimate(
+        None if guess is None else min(max(guess, low), high), low, high, "derived", own.noise
+    ), kept
+
+
+ESTIMATING = Metacognition(confident=confident, generate=generate, resolve=resolve)
+JUSTIFYING = Metacognition(confident=plain, generate=generate_telling, resolve=resolve)
+
+
+def candidates(
+    prim: Term,
+    search: Search,
+    forms_of: Callable[[Rule], Iterable[Form]],
+    prior: Callable[[int, int | None], Sequence[int]],
+) -> list[Application]:
+    """The user's rules first; then by the landmark's rank, with rules that take none last."""
+    book = search.source.book
+    signature = book.signatures[prim.name, len(prim.arguments)]
+
+    def states() -> Sequence[int]:
+        if signature.kinds[0] != "state":
+            return ()
+        return prior(prim.arguments[0], prim.arguments[1] if (0, 1) in signature.pairs else None)
+
+    ranked = [
+        (form.rule.shipped, rank, application)
+        for form in _about(book, (prim.name, len(prim.arguments)), forms_of)
+        for rank, application in applications(form, prim, search.source, states)
+    ]
+    return [application for *_, application in sorted(ranked, key=lambda entry: entry[:2])]
+
+
+def trials(tried: Iterable[Application], search: Search) -> Iterator[tuple[Step, Application]]:
+    """Each application's conclusion from the primitives as they stand, while the budget lasts."""
+    for application in tried:
+        if set(search.open).isdisjoint(application.premises):
+            if not search.spend():
+                return
+            step = application.step(search.source.estimate)
+            if step and not _contradicts(step, search.source.estimate(step.claim)):
+                yield step, application
+
+
+def _contradicts(step: Step, own: Estimate) -> bool:
+    noise = own.noise + step.bound.noise
+    return own.source == "exact" and (
+        step.interval[0] > own.high + noise or step.interval[1] < own.low - noise
+    )
+
+
+@lru_cache(maxsize=1024)
+def _about(book: Rulebook, name: Name, forms_of: Callable[[Rule], Iterable[Form]]) -> list[Form]:
+    found = (form for rule in book.rules.values() for form in forms_of(rule))
+    return [form for form in found if (form.subject.name, len(form.subject.variables)) == name]
+
+
+@lru_cache(maxsize=1024)
+def _is_worth(signature: Signature) -> bool:
+    if signature.primitive:
+        return REWARD in calls(signature.primitive.cumulant)
+    return signature.definition is not None

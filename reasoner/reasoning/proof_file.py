@@ -1,0 +1,143 @@
+"""Proofs as versioned JSON. docs/formats.md describes the fields."""
+
+from dataclasses import asdict
+from math import inf
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ..errors import InputError, ProofError
+from ..files import conform
+from ..primitives.estimate import Estimate, Provenance
+from ..primitives.intervals import Term
+from .proof import Proof, Question, Step, Verdict
+
+FORMAT, VERSION = "reasoner-proof", 1
+
+
+class _Number(Struct, forbid_unknown_fields=True):
+    value: float | None
+    low: float | None
+    high: float | None
+    source: Provenance
+
+    @property
+    def estimate(self) -> Estimate:
+        low, high = -inf if self.low is None else self.low, inf if self.high is None else self.high
+        return Estimate(self.value, low, high, self.source)
+
+
+class _Question(Struct, forbid_unknown_fields=True):
+    about: str
+    state: int
+    action: int
+    verdict: Verdict
+
+
+class _Claim(_Number):
+    about: str
+    primitive: str
+    arguments: list[int | str]
+
+
+class _Step(_Number):
+    rule: str
+    subject: str
+    binding: dict[str, int | str | tuple[str, ...]]
+    claim: int
+    relation: Literal[">=", "<=", "==", "~="]
+    premises: list[int]
+    tight: bool
+    parts: dict[str, float | None]
+    figures: dict[str, float | None]
+    text: str
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    format: str
+    version: int
+    gamma: float
+    question: _Question | None
+    claims: list[_Claim]
+    steps: list[_Step]
+    rules: dict[str, str]
+    names: dict[str, str]
+
+
+def to_json(proof: Proof) -> dict[str, Any]:
+    index = {term: position for position, term in enumerate(proof.claims)}
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "gamma": proof.gamma,
+        "question": proof.question and {"about": str(proof.question.term), **asdict(proof.question)},
+        "claims": [
+            {
+                "about": str(term),
+                "primitive": term.name,
+                "arguments": list(term.arguments),
+                **proof.estimate(term).to_json(),
+            }
+            for term in index
+        ],
+        "steps": [
+            {
+                "rule": step.rule,
+                "subject": step.subject,
+                "binding": {
+                    name: list(to) if isinstance(to, tuple) else to for name, to in step.binding.items()
+                },
+                "claim": index[step.claim],
+                "relation": step.relation,
+                **step.bound.to_json(),
+                "premises": [index[premise] for premise in step.premises],
+                "tight": step.tight,
+                "parts": dict(step.parts),
+                "figures": dict(step.figures),
+                "text": step.text,
+            }
+            for step in proof.steps
+        ],
+        "rules": dict(proof.formulas),
+        "names": {str(state): name for state, name in proof.names.items()},
+    }
+
+
+def from_json(data: object, origin: str = "The proof") -> Proof:
+    """From a saved proof, or from a whole answer that holds one."""
+    if isinstance(data, dict):
+        data = data.get("proof", data)
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise InputError(f"{origin} is not a proof. Save one with 'reasoner why ... --proof FILE'.")
+    if data.get("version") != VERSION:
+        raise InputError(
+            f"{origin} has format version {data.get('version')}, and this release reads {VERSION}."
+        )
+    file = conform(data, _File, origin)
+    proof = Proof(gamma=file.gamma)
+    if asked := file.question:
+        proof.question = Question(asked.state, asked.action, asked.verdict)
+        _require_agreement(asked.about, proof.question.term)
+    proof.names = {
+        int(state): name for state, name in file.names.items() if state.isascii() and state.isdigit()
+    }
+    terms = dict(enumerate(Term(claim.primitive, tuple(claim.arguments)) for claim in file.claims))
+    if len(set(terms.values())) < len(terms):
+        raise ProofError("Two claims are about the same thing.")
+    for term, claim in zip(terms.values(), file.claims, strict=True):
+        _require_agreement(claim.about, term)
+        proof.claim(term, claim.estimate)
+    for saved in file.steps:
+        if not terms.keys() >= {saved.claim, *saved.premises}:
+            raise ProofError(f"A step by {saved.rule} refers to a claim that is not in the proof.")
+        premises = tuple(terms[premise] for premise in saved.premises)
+        about = saved.rule, saved.subject, saved.binding, terms[saved.claim], saved.relation
+        step = Step(*about, saved.estimate, premises, saved.tight, saved.parts, saved.figures, saved.text)
+        proof.support(step, file.rules.get(saved.rule, ""))
+    return proof
+
+
+def _require_agreement(about: str, term: Term) -> None:
+    """What a reader sees must be what the checker checks."""
+    if about != str(term):
+        raise ProofError(f"The entry about {about} holds {term}.")

@@ -1,0 +1,1 @@
+"""Readers of environments, model files and vocabularies."""

@@ -1,0 +1,86 @@
+"""Vocabularies for Gymnasium's toy-text worlds."""
+
+from typing import Any
+
+import numpy as np
+
+from ..world.names import Key
+from ..world.vocabulary import Event, Vocabulary
+
+STANDS = ["Red", "Green", "Yellow", "Blue"]
+ABOARD = len(STANDS)
+
+
+def vocabulary_of(env: Any) -> Vocabulary:
+    """The words for an unwrapped environment, if it is of a kind that we know."""
+    known = {"TaxiEnv": _taxi, "FrozenLakeEnv": _lake, "CliffWalkingEnv": _cliff}
+    # A subclass may give the same numbers other meanings, and wrong words are worse than none.
+    return known[type(env).__name__](env) if is_stock(env) else Vocabulary()
+
+
+def is_stock(env: Any) -> bool:
+    return type(env).__module__.startswith("gymnasium.envs.toy_text") and hasattr(env, "P")
+
+
+def _taxi(env: Any) -> Vocabulary:
+    def describe(state: int) -> str:
+        row, column, passenger, destination = env.decode(state)
+        place = "aboard" if passenger == ABOARD else f"at {STANDS[passenger]}"
+        return f"row {row}, column {column} with the passenger {place}, bound for {STANDS[destination]}"
+
+    events = {
+        "an ordinary step": Event(reward=-1),
+        "an illegal pickup or drop-off": Event(reward=-10),
+        "the delivery": Event(reward=20),
+        "driving into a wall": Event(action=[0, 1, 2, 3], stays=True),
+    }
+    for stand, (name, cell) in enumerate(zip(STANDS, env.locs, strict=True)):
+        aboard = [env.encode(*cell, ABOARD, destination) for destination in range(len(STANDS))]
+        events[f"picking up the passenger at {name}"] = Event(action=4, entering=aboard, stays=False)
+        events[f"delivering the passenger to {name}"] = Event(leaving=aboard[stand], ends=True)
+        events[f"leaving the passenger at {name}, the wrong stand"] = Event(
+            action=5, leaving=aboard, ends=False
+        )
+    return Vocabulary(
+        actions=dict(enumerate(["south", "north", "east", "west", "pickup", "dropoff"])),
+        events=events,
+        describe=describe,
+    )
+
+
+def _lake(env: Any) -> Vocabulary:
+    letters = np.ravel(env.desc)
+    cells: dict[str, list[Key]] = {c: list(np.flatnonzero(letters == c.encode()).tolist()) for c in "SGH"}
+    kinds = {b"S": "the start at ", b"G": "the goal at ", b"H": "the hole at "}
+    return Vocabulary(
+        states={
+            cells[c][0]: name for c, name in [("S", "the start"), ("G", "the goal")] if len(cells[c]) == 1
+        },
+        actions=dict(enumerate(["left", "down", "right", "up"])),
+        sets={"the holes": cells["H"]},
+        events={
+            "reaching the goal": Event(entering=cells["G"]),
+            "falling into a hole": Event(entering="the holes"),
+            "bumping into the wall": Event(stays=True),
+        },
+        describe=lambda state: kinds.get(letters[state], "") + _cell(state, env.ncol),
+    )
+
+
+def _cliff(env: Any) -> Vocabulary:
+    start, goal = int(env.start_state_index), int(env.nS) - 1
+    return Vocabulary(
+        states={start: "the start", goal: "the goal"},
+        actions=dict(enumerate(["up", "right", "down", "left"])),
+        sets={"the cliff": range(start + 1, goal)},
+        events={
+            "an ordinary step": Event(reward=-1),
+            "falling off the cliff": Event(reward=-100),
+            "bumping into the wall": Event(reward=-1, stays=True),
+        },
+        describe=lambda state: _cell(state, env.shape[1]),
+    )
+
+
+def _cell(state: int, columns: int) -> str:
+    return f"row {state // columns}, column {state % columns}"

@@ -1,0 +1,1 @@
+"""Finite worlds, their events, and the words for them."""

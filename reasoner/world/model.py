@@ -1,0 +1,140 @@
+"""A finite MDP, held sparsely.
+
+States own consecutive *pairs* (a state with one of its actions), and pairs own consecutive
+*outcomes*. An end state owns one pair, with no action and no outcomes, so that nothing which walks
+these arrays needs a special case for it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError
+from .arrays import Floats, Ints, Mask, offsets, reached, totals
+from .names import Key, Names
+from .vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from ..files import Location
+    from .events import Events
+
+NO_ACTION = -1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class World:
+    pair_state: Ints
+    pair_action: Ints
+    outcome_pair: Ints
+    probability: Floats
+    next_state: Ints
+    reward: Floats
+    start: Floats
+    original: Ints  # for an ended twin the state that it copies, for any other state itself
+    states: Names
+    actions: Names
+    source: str  # where the model came from, to finish "Exact, from ..."
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+
+    @staticmethod
+    def from_arrays(P: Any, R: Any, *, start: Any = None) -> "World":
+        """P is one (S, S) matrix per action, dense or sparse; R is (S, A), (S,) or (A, S, S)."""
+        from .matrices import from_matrices
+
+        return from_matrices(P, R, start)
+
+    @staticmethod
+    def from_table(P: Mapping[Any, Any] | Sequence[Any], *, start: Any = None) -> "World":
+        """P[state][action] lists (probability, next state, reward, ends), as in Gymnasium."""
+        from .table import from_table
+
+        return from_table(P, start)
+
+    @staticmethod
+    def from_json(path: "Location") -> "World":
+        from .table import from_json
+
+        return from_json(path)
+
+    def named(self, vocabulary: Vocabulary) -> "World":
+        """The same world, with these words added."""
+        states = {self.states.find(key): name for key, name in vocabulary.states.items()}
+        actions = {self.actions.find(key): name for key, name in vocabulary.actions.items()}
+        describe = vocabulary.describe or self.states.describe
+        return replace(
+            self,
+            states=replace(self.states, given={**self.states.given, **states}, describe=describe),
+            actions=replace(self.actions, given={**self.actions.given, **actions}),
+            vocabulary=self.vocabulary | vocabulary,
+        )
+
+    def __repr__(self) -> str:
+        return f"<World of {len(self.states):,} states and {len(self.actions)} actions, from {self.source}>"
+
+    @cached_property
+    def events(self) -> "Events":
+        from .events import Events
+
+        return Events(self)
+
+    @cached_property
+    def first_pair(self) -> Ints:
+        return offsets(self.pair_state, len(self.states))
+
+    @cached_property
+    def first_outcome(self) -> Ints:
+        return offsets(self.outcome_pair, len(self.pair_state))
+
+    @cached_property
+    def outcome_state(self) -> Ints:
+        return self.pair_state[self.outcome_pair]
+
+    @cached_property
+    def ended(self) -> Mask:
+        """Which states are end states."""
+        return np.asarray(self.pair_action[self.first_pair[:-1]] == NO_ACTION)
+
+    @cached_property
+    def reachable(self) -> Mask:
+        return reached(self.outcome_state, self.next_state, self.start > 0)
+
+    @cached_property
+    def deterministic(self) -> bool:
+        return bool((self.probability == 1).all())
+
+    def meets(self, assumption: str) -> bool:
+        """Whether a rule that makes this assumption applies here."""
+        return {
+            "deterministic": self.deterministic,
+            "endless": not self.ended.any(),
+            "nonnegative_rewards": bool(self.reward.min() >= 0),
+            "nonpositive_rewards": bool(self.reward.max() <= 0),
+        }[assumption]
+
+    def available(self, state: int) -> list[int]:
+        actions = self.pair_action[self.first_pair[state] : self.first_pair[state + 1]]
+        return [] if self.ended[state] else actions.tolist()
+
+    def pair(self, state: int, action: int) -> int:
+        available = self.available(state)
+        if available and action not in available:
+            raise InputError(
+                f"{self.actions.phrase(action)!r} is not available in {self.states.phrase(state)!r}. "
+                f"There the actions are: {', '.join(map(self.actions.phrase, available))}."
+            )
+        return int(self.first_pair[state]) + (available.index(action) if available else 0)
+
+    def outcomes(self, state: int, action: int) -> range:
+        pair = self.pair(state, action)
+        return range(self.first_outcome[pair], self.first_outcome[pair + 1])
+
+    def expected(self, amounts: Floats) -> Floats:
+        """Each pair's mean of a number given per outcome."""
+        return totals(self.outcome_pair, self.probability * amounts, len(self.pair_state))
+
+    def label(self, state: int) -> Key:
+        """The shortest way to refer to a state in a formula."""
+        return self.states.keys[state]
