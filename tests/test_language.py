@@ -8,7 +8,11 @@ from reasoner.language.diagnostics import RuleError
 from reasoner.language.evaluate import Evaluator
 from reasoner.language.rearrange import forms
 
-CLEAN = 'rule mine:\n    V(s) >= vdist(s, l) + Gamma(s, l) * V(l) - gamma\n    when V(l) <= 1\n    say "To {l}."\n'
+CLEAN = """rule mine:
+    V(s) >= vdist(s, l) + Gamma(s, l) * V(l) - gamma
+    when V(l) <= 1
+    say "To {l}."
+"""
 
 
 def rule(text):

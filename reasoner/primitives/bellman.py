@@ -140,7 +140,7 @@ class Bellman:
 
 
 def fading(v: Floats) -> Mask:
-    return (v != 0) & (abs(v) < TINY)
+    return np.asarray((v != 0) & (abs(v) < TINY))
 
 
 def _by_krylov(matrix: Any, cumulant: Floats) -> Floats | None:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
 from numbers import Real
 
 from .. import limits
@@ -17,6 +18,7 @@ from .intervals import Intervals, Term
 class Source(ABC):
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
         self.world, self.book, self.gamma = world, book, checked_discount(gamma)
+        self.estimate = lru_cache(maxsize=20_000)(self._estimate)
         self.evaluate = self.evaluator(self.estimate)
 
     @abstractmethod
@@ -32,7 +34,7 @@ class Source(ABC):
     def evaluator(self, estimate: Callable[[Term], Estimate]) -> Intervals:
         return Intervals(estimate, self.gamma, self.world.events.partition, len(self.world.states))
 
-    def estimate(self, term: Term) -> Estimate:
+    def _estimate(self, term: Term) -> Estimate:
         arguments = term.arguments
         signature = self.book.signatures[term.name, len(arguments)]
         if signature.primitive:

@@ -1,7 +1,7 @@
 """A rule applied: one of its forms, with every variable bound."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, product
 from typing import Any
@@ -24,6 +24,7 @@ class Application:
     binding: Binding
     claim: Term
     source: Source
+    _steps: dict[tuple[Estimate, ...], Step | None] = field(default_factory=dict)
 
     @cached_property
     def needs(self) -> list[Term]:
@@ -50,8 +51,14 @@ class Application:
 
     def step(self, known: Callable[[Term], Estimate]) -> Step | None:
         """What the rule concludes from these estimates of its premises, if its conditions surely hold."""
+        given = tuple(map(known, self.premises))
+        if given not in self._steps:  # reasoning often leaves the premises as GENERATE found them
+            self._steps[given] = self._conclude(dict(zip(self.premises, given, strict=True)))
+        return self._steps[given]
+
+    def _conclude(self, known: dict[Term, Estimate]) -> Step | None:
         form, binding, own = self.form, self.binding, self.source.estimate(self.claim)
-        evaluate = self.source.evaluator(lambda term: own if term == self.claim else known(term))
+        evaluate = self.source.evaluator((known | {self.claim: own}).__getitem__)
         if not evaluate(form.rule.guard, binding):
             return None
         slope, *denominators = (
