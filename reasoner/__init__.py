@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError, ProofError, ReasonerError
 
 if TYPE_CHECKING:
-    from .api import Reasoner
+    from .api.questions import Reasoner
+    from .api.rules import discover, validate, validate_all
     from .language.rulebook import Rulebook, shipped_rules
     from .reasoning.search import Budget
     from .world.model import World
@@ -16,11 +17,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "Budget": "reasoning.search",
     "Event": "world.vocabulary",
-    "Reasoner": "api",
+    "Reasoner": "api.questions",
     "Rulebook": "language.rulebook",
     "Vocabulary": "world.vocabulary",
     "World": "world.model",
+    "discover": "api.rules",
     "shipped_rules": "language.rulebook",
+    "validate": "api.rules",
+    "validate_all": "api.rules",
 }
 __all__ = [
     "Budget",
@@ -32,7 +36,10 @@ __all__ = [
     "Rulebook",
     "Vocabulary",
     "World",
+    "discover",
     "shipped_rules",
+    "validate",
+    "validate_all",
 ]
 
 

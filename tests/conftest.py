@@ -14,6 +14,11 @@ def reasoner_for(name, gamma=0.99, **arguments):
     return Reasoner(gym.make(name, **arguments), gamma=gamma)
 
 
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("REASONER_CACHE", str(tmp_path / "cache"))
+
+
 @pytest.fixture
 def taxi():
     return reasoner_for("Taxi-v4")

@@ -38,13 +38,16 @@ class Naive:
                     self.P[s, a, t] += p
                     self.R[s, a] += p * r
         self.allowed[~self.allowed.any(axis=1), 0] = True
-        self.solved = {}
+        rewards = {r for rows in table.values() for outcomes in rows.values() for _, _, r, _ in outcomes}
+        self.events, self.solved = sorted(map(float, rewards - {0})), {}
         self.policy = self.solve("V")[2] if policy is None else policy
 
     def value(self, name, *arguments):
         """As in value("Gamma", s, g) or value("Gamma", s, a, g)."""
         if name == "I":
             return float(arguments[0] == arguments[1])
+        if name == "r":
+            return arguments[0]
         if name == "gap":
             s, a, b = arguments
             return self.value("Q", s, a) - self.value("Q", s, b)
@@ -54,17 +57,35 @@ class Naive:
         return self.solve(name, *targets)[len(place) - 1][place]
 
     def solve(self, name, *targets):
-        if (name, targets) not in self.solved:
-            self.solved[name, targets] = self.compute(name, *targets)
-        return self.solved[name, targets]
+        if (key := repr((name, targets))) not in self.solved:  # state 1 is not event 1.0
+            self.solved[key] = self.compute(name, *targets)
+        return self.solved[key]
+
+    def counts(self, x):
+        """Of a state, or of an event, which is the outcomes with one reward and is written as that float."""
+        return (
+            self.arriving(x).sum(axis=2)
+            if isinstance(x, float)
+            else np.eye(self.size)[x][:, None] + 0 * self.R
+        )
+
+    def arriving(self, goal):
+        if not isinstance(goal, float):
+            return self.P * (np.arange(self.size) == goal)
+        P = np.zeros(self.P.shape)
+        for s, rows in self.table.items():
+            for a, outcomes in rows.items():
+                for p, t, r, _ in outcomes:
+                    P[s, a, t] += p * (r == goal)
+        return P
 
     def compute(self, name, *targets):
         gamma, g = self.gamma, targets[-1] if targets else None
-        visit = np.eye(self.size)[targets[0]][:, None] + 0 * self.R if targets else None
+        visit = self.counts(targets[0]) if targets else None
         if name in ("V", "maxsr"):
             return self.iterate(self.R if name == "V" else visit, gamma, None, None)
         if name == "Gamma":
-            return self.iterate(gamma * self.P[:, :, g], gamma, g, None)
+            return self.iterate(gamma * self.arriving(g).sum(axis=2), gamma, g, None)
         if name == "sr":
             return self.iterate(visit, gamma, None, self.solve("V")[2])
         if name in ("V_pi", "sr_pi", "reward_next"):
@@ -74,24 +95,24 @@ class Naive:
         policy = self.policy if name.endswith(("_pi", "_next")) else self.solve("Gamma", g)[2]
         match name.removesuffix("_pi"):
             case "Gamma":
-                return self.iterate(gamma * self.P[:, :, g], gamma, g, policy)
+                return self.iterate(gamma * self.arriving(g).sum(axis=2), gamma, g, policy)
             case "vdist":
                 return self.iterate(self.R, gamma, g, policy)
             case "xdist":
                 return self.iterate(visit, gamma, g, policy)
             case "chance_next":
-                return self.iterate(self.P[:, :, g], 0, g, policy)
+                return self.iterate(self.arriving(g).sum(axis=2), 0, g, policy)
             case "chance":
-                return self.iterate(self.P[:, :, g], 1, g, policy)
+                return self.iterate(self.arriving(g).sum(axis=2), 1, g, policy)
         # The sum over t of t P(arrival at t) is the sum over t of P(arrival at t or later).
-        v, q, _ = self.iterate(self.P[:, :, g], 1, g, policy)
+        v, q, _ = self.iterate(self.arriving(g).sum(axis=2), 1, g, policy)
         weighted_v, weighted_q, _ = self.iterate(q, 1, g, policy)
         with np.errstate(invalid="ignore"):
             return weighted_v / v, weighted_q / q, policy
 
     def iterate(self, cumulant, discount, stop, policy):
         """Value iteration for the best policy; for a given one, the series summed by repeated squaring."""
-        P = discount * self.P * (np.arange(self.size) != stop)
+        P = discount * (self.P - self.arriving(stop))
         if policy is not None:
             step, v = np.einsum("sa,sat->st", policy, P), (policy * cumulant).sum(axis=1)
             for _ in range(32):

@@ -1,5 +1,6 @@
 import copy
 import json
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 
@@ -22,7 +23,7 @@ def alterations(value):
         return [not value]
     if isinstance(value, int | float):
         return [value + 1] if isinstance(value, int) else [value * (1 + 1e-6) or 1e-6, None]
-    others = {">=": "<=", "==": ">=", "exact": "learned", "best": "tied", "worse": "best"}
+    others = {">=": "<=", "==": ">=", "exact": "learned", "best": "tied", "proved": "axiom", "worse": "best"}
     return [others.get(value, value + "x"), *(["landmark_lower_gamma"] if "_" in value else [])]
 
 
@@ -72,13 +73,23 @@ def test_a_proof_needs_its_rules(taxi, write):
 
 def test_a_step_by_a_false_rule_is_rejected(taxi):
     def book(formula):
-        return shipped_rules().extended({"": f"rule mine: {formula}"})
+        """As if validation had let it through."""
+        read = shipped_rules().extended({"": f"rule mine: {formula}"})
+        return replace(read, rules=read.rules | {"mine": replace(read.rules["mine"], standing="proved")})
 
     proof = Reasoner(taxi.world, rules=book("Gamma(s, g) <= gamma")).why(252).proof.to_json()
     proof["rules"]["mine"] = "Gamma(s, g) >= gamma"
     next(step for step in proof["steps"] if step["rule"] == "mine")["relation"] = ">="
     with pytest.raises(ProofError, match="contradicts this world"):
         Reasoner(taxi.world, rules=book("Gamma(s, g) >= gamma")).verify(proof)
+
+
+def test_an_answer_must_agree_with_its_proof(taxi):
+    answer = taxi.why(252).to_json()
+    with pytest.raises(ProofError, match="'verdict' is not"):
+        taxi.verify(answer | {"verdict": "worse"})
+    with pytest.raises(ProofError, match="some are missing"):
+        taxi.verify(answer["proof"] | {"steps": []})
 
 
 def test_a_newer_format_is_refused_by_name(taxi, write):

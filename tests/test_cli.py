@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +56,10 @@ def test_eval(run):
         ("eval Taxi-v4 V(1)/V(0)", "cannot be divided by"),
         ("eval Taxi-v4 Gamma(1,'the_delivry')", "Did you mean 'the delivery'"),
         ("verify Taxi-v4 pyproject.toml", "not valid JSON"),
+        ("validate missing.rules", "Cannot read missing.rules"),
+        ("validate V(s)>=", "stops too soon"),
+        ("validate V(s)>0 --inn x", "no option --inn"),
+        ("discover --primitive Gama", "Did you mean"),
     ],
 )
 def test_bad_input_gets_status_2_and_one_message(run, arguments, cause):
@@ -68,3 +73,49 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "verify" in done.stdout
     assert not any(library in done.stderr for library in ("numpy", "sympy", "numba"))
+
+
+def test_a_counterexample_can_be_fed_back_in(run, tmp_path):
+    status, out, _ = run("validate", "Gamma(s, g) == Gamma(g, s)", "--save", tmp_path / "w.json", "--json")
+    (found,) = (report["counterexample"] for report in json.loads(out))
+    difference = "Gamma({s}, {g}) - Gamma({g}, {s})".format(**found["binding"])
+    value = json.loads(run("eval", tmp_path / "w.json", difference, "--gamma", found["gamma"], "--json")[1])[
+        "value"
+    ]
+    assert (status, abs(value)) == (1, found["gamma"])
+    assert run("validate", "Gamma(s, g) == Gamma(g, s)", "--in", tmp_path / "w.json")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        (
+            "\ufeff# mine\r\nrule rule_1: gamma < 1 # so",
+            '\r\n\r\nrule rule_2:\r\n    V(s) >= Q(s, a)\r\n    say "A  # b"\r\n',
+        ),
+        ("gamma < 1\n", 'V(s) >= Q(s, a) say "A  # b"\n'),
+        ("", 'rule rule_1:\n    V(s) >= Q(s, a)\n    say "A  # b"\n'),
+    ],
+)
+def test_add_appends_and_disturbs_nothing(run, write, before, added):
+    path = write("my.rules", before)
+    assert run("validate", "V(s) >= 0", "--add", path)[0] == 1
+    for _ in range(2):
+        assert run("validate", 'V(s) >= Q(s, a) say "A  # b"', "--add", path)[0] == 0
+        assert Path(path).read_bytes().decode() == before + added
+
+
+def test_a_refuted_rule_file_stops_why_with_status_1(run, write):
+    status, out, err = run(
+        "why", "Taxi-v4", "--state", 252, "--rules", write("my.rules", "rule no: V(s) > 0")
+    )
+    assert (status, out) == (1, "")
+    assert "no is refuted" in err
+
+
+def test_discover_writes_a_rule_file_that_validates(run, tmp_path):
+    status, out, _ = run("discover", "--primitive", "Gamma", "--out", tmp_path / "found.rules", "--json")
+    assert status == 0
+    assert "Gamma(s, l) <= gamma" in [each["formula"] for each in json.loads(out)]
+    assert run("validate", tmp_path / "found.rules")[0] == 0
+    assert run("discover", "--out", tmp_path / "found.rules")[0] == 2

@@ -110,8 +110,8 @@ def test_a_loop_of_landmarks_does_not_make_a_circular_proof():
 def test_an_approximate_rule_shows_its_remainder(taxi):
     book = shipped_rules()
     kept = ["landmark_lower_action", "landmark_lower_value"]
-    chosen = 'rule c: vdist(s, g) ~= sum(xdist(s, x, g) * max(r(x), 0) for x in X) within 7 say "Mostly {X}."'
+    chosen = """rule c: vdist(s, g) ~= sum(xdist(s, x, g) * max(r(x), 0) for x in events)
+        within sum(xdist(s, x, g) * max(-r(x), 0) for x in events)"""
     book = book.without(*book.rules.keys() - kept).extended({"": chosen})
-    assert "vdist(476, 0) ~= 18.64   [c; the remainder is -6.79]" in str(
-        Reasoner(taxi.world, rules=book).why(252)
-    )
+    shown = str(Reasoner(taxi.world, rules=book).why(252))
+    assert "vdist(476, 0) ~= 18.64   [c; the remainder is -6.79; the rule is tested, not proved]" in shown

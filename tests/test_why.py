@@ -108,7 +108,7 @@ def test_the_slippery_cliff_says_what_the_others_risk():
 
 def test_the_lake_explains_walking_into_the_wall(lake):
     text = lake.why(0).text
-    assert "82% of the time, in about 49 steps" in text
+    assert "in about 49 steps, 82% of the time" in text
     assert "row 0, column 1, a worse place" in text
     assert "bumping into the wall 67% of the time" in text
 
@@ -197,3 +197,26 @@ def test_long_names_do_not_break_the_word_limit(lake):
     text = Reasoner(lake.world, vocabulary=vocabulary).why(0).text
     assert len(text.split()) <= 120
     assert text.endswith(".")
+
+
+@pytest.mark.parametrize(
+    ("table", "gamma", "phrase"),
+    [
+        ([[[(1, 1, 5, 1)], [(0.99, 1, 5.01, 1), (0.01, 1, 0, 1)]]], 0.9, "(4.96 on average rather than 5)"),
+        (
+            [[[(1, 2, 5, 1)], [(1, 1, 0, 0)]], [[(1, 2, 5.5, 1)]]],
+            0.9,
+            "a reward of 5.5 (2 steps away), but after",
+        ),
+        ([[[(1, 0, 1, 0)], [(1, 0, 1.0005, 0)]]], 0.999999, "Action 1 ties for best with action 0"),
+        ([[[(1, 1, -1, 0)], [(1, 3, 0, 1)]], [[(1, 2, 1, 0)]], [[(1, 1, 1, 0)]]], 0.5, "each is worth 0."),
+        ([[[(1, 1, int(arm == 3), 1)] for arm in range(20)]], 0.9, "Among the next best"),
+    ],
+)
+def test_small_worlds_read_truly(table, gamma, phrase):
+    assert phrase in Reasoner(World.from_table(table), gamma=gamma).why(0).text
+
+
+def test_a_users_rule_does_not_crowd_out_the_reasons(taxi, write):
+    rules = write("my.rules", "rule regret: gap(s, a, b) <= V(s) - Q(s, b)   rule top: Q(s, a) <= V(s)")
+    assert Reasoner(taxi.world, rules=rules).why(252).text == taxi.why(252).text

@@ -3,8 +3,8 @@
 import json
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -13,7 +13,7 @@ import typer
 from ..files import printable
 
 if TYPE_CHECKING:
-    from ..api import Reasoner
+    from ..api.questions import Reasoner
 
 app = typer.Typer(
     help="Ask a reinforcement-learning agent why, and get a true answer with a proof.",
@@ -33,13 +33,14 @@ VocabularyFile = Annotated[
     Path | None,
     typer.Option("--vocabulary", metavar="FILE", help="Names for states, actions and events, in TOML."),
 ]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 
 
 def open_reasoner(
     world: str, env_args: list[str] | None, gamma: float, rules: list[Path] | None, vocabulary: Path | None
 ) -> "Reasoner":
-    from ..api import Reasoner
+    from ..api.questions import Reasoner
     from ..sources.arguments import parse_arguments
     from ..sources.load import load_world
 
@@ -58,21 +59,31 @@ def show_json(data: object) -> None:
 
 
 @contextmanager
-def working(message: str) -> Iterator[None]:
-    """A spinner on the terminal, once the work has lasted long enough to look like a hang."""
-    with ExitStack() as stack:
+def working(message: str) -> Iterator[Callable[[str], None]]:
+    """Progress on standard error, once the work has lasted long enough to look like a hang.
 
-        def spin() -> None:
-            from rich.console import Console
+    A terminal gets a spinner. A log gets a line now and then, if the work has news.
+    """
+    latest, done = [message], threading.Event()
 
-            stack.enter_context(Console(stderr=True).status(message))
+    def report() -> None:
+        if done.wait(1.5):
+            return
+        if not sys.stderr.isatty():
+            while not done.wait(4):
+                if latest[0] != message:
+                    print(latest[0], file=sys.stderr, flush=True)
+            return
+        from rich.console import Console
 
-        timer = threading.Timer(1.5, spin)
-        if sys.stderr.isatty():
-            timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            if timer.is_alive():
-                timer.join()
+        with Console(stderr=True).status(message) as status:
+            while not done.wait(0.2):
+                status.update(latest[0])
+
+    thread = threading.Thread(target=report, daemon=True)
+    thread.start()
+    try:
+        yield lambda news: latest.__setitem__(0, news)
+    finally:
+        done.set()
+        thread.join()

@@ -12,6 +12,7 @@ from ..reasoning.checker import check
 from ..reasoning.justify import Justification
 from ..reasoning.landmarks import Landmarks
 from ..reasoning.proof import Proof, Verdict
+from ..world.model import World
 from .english import english
 from .tree import Derivation
 from .words import Words
@@ -40,11 +41,7 @@ class Answer:
 
     @property
     def values(self) -> list[dict[str, Any]]:
-        actions = self._words.world.actions
-        return [
-            {"action": actions.number(a), "name": actions.phrase(a), **estimate.to_json()}
-            for a, estimate in self._why.values.items()
-        ]
+        return list(summary(self.proof, self._words.world)["values"])
 
     @property
     def comparisons(self) -> list[dict[str, Any]]:
@@ -77,11 +74,7 @@ class Answer:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "state": self._words.world.states.number(self._why.state),
-            "action": self.action,
-            "verdict": self.verdict,
-            "gamma": self.proof.gamma,
-            "values": self.values,
+            **summary(self.proof, self._words.world),
             "comparisons": self.comparisons,
             "text": self.text,
             "notes": self.notes,
@@ -101,6 +94,21 @@ class Answer:
         )
 
     __repr__ = __str__
+
+
+def summary(proof: Proof, world: World) -> dict[str, Any]:
+    """What a proof shows, in the world's own numbers."""
+    if not (asked := proof.question):
+        return {}
+    actions = world.actions
+    values = {a: proof.estimate(Term("Q", (asked.state, a))).to_json() for a in world.available(asked.state)}
+    return {
+        "state": world.states.number(asked.state),
+        "action": actions.number(asked.action),
+        "verdict": asked.verdict,
+        "gamma": proof.gamma,
+        "values": [{"action": actions.number(a), "name": actions.phrase(a), **q} for a, q in values.items()],
+    }
 
 
 def explain(why: Justification, source: Source, landmarks: Landmarks) -> Answer:

@@ -51,7 +51,8 @@ def _sentences(why: Justification, words: Words) -> Iterator[Sentence]:
             tie = f"ties with every other action: each is worth {worth}"
         chosen = "it" if own == why.action else words.action(own)
         yield Sentence(ESSENTIAL, f"{subject} {tie}.")
-        yield Sentence(USEFUL, f"I take {chosen} only because it is listed first.")
+        ground = "it is listed first" if own == min(why.best) else "it is ahead by a hair"
+        yield Sentence(USEFUL, f"I take {chosen} only because {ground}.")
     route = _route(why, why.action)
     if why.verdict == "tied" and own != why.action and route.startswith("It "):  # "it" would be ambiguous
         route = f"Choosing {words.action(why.action)} {route[3:]}"
@@ -71,7 +72,8 @@ def _worse(why: Justification, words: Words, subject: str) -> Iterator[Sentence]
             yield Sentence(ESSENTIAL, f"Still, it beats {rival}, which is worth {gap} less{reasons}.")
         elif found.better == own:
             best = number(why.values[own].value)
-            yield Sentence(ESSENTIAL, f"It is worth {gap} less ({worth} against {best}){reasons}.")
+            both = f" ({worth} against {best})" * (worth != best)
+            yield Sentence(ESSENTIAL, f"It is worth {gap} less{both}{reasons}.")
         else:
             yield Sentence(
                 ESSENTIAL, f"It is also worth {gap} less than {words.numbered(found.better)}{reasons}."
@@ -92,10 +94,16 @@ def _rivals(why: Justification, words: Words) -> Iterator[Sentence]:
     )
     groups = [list(group) for _, group in alike]
     for rank, group in enumerate(groups[:2]):
-        plural, names = len(group) > 1, _names(group, words)
+        plural, last = len(group) > 1, why.values[group[-1].worse]
+        # Only a few rivals are compared in detail, and others may be just as good as the last of them.
+        compared = {found.worse for found in why.contrasts}
+        more = why.versus is None and any(last.ties(v) for a, v in why.values.items() if a not in compared)
+        names = listing([words.action(action) for action in sorted(found.worse for found in group)])
         gaps = " to ".join(dict.fromkeys(number(found.gap) for found in (group[0], group[-1])))
         if why.versus is not None:
             subject = words.numbered(why.versus).replace("action", "Action", 1)
+        elif more:
+            subject = f"Among the next best, {names}"
         elif len(group) == len(why.values) - len(why.best):
             subject = f"The other actions ({names})" if plural else f"The alternative ({names})"
         else:
@@ -116,14 +124,12 @@ def _details(group: list[Contrast], words: Words) -> Iterator[Sentence]:
         yield Sentence(USEFUL, slipping(first.slip, better, words, plural=len(group) > 1))
     objections = {found.objection and clause(found.objection, words, plural=False) for found in group}
     if first.objection and len(objections) == 1:
-        yield Sentence(USEFUL, f"It is true that {better} {objections.pop()}, but that matters less.")
-
-
-def _names(group: list[Contrast], words: Words) -> str:
-    return listing([words.action(action) for action in sorted(found.worse for found in group)])
+        ground = "after discounting that" if (first.objection.due or 1) > 1 else "that"
+        yield Sentence(USEFUL, f"It is true that {better} {objections.pop()}, but {ground} matters less.")
 
 
 def _route(why: Justification, action: int) -> str:
     """The English of the rule that accounts for an action's worth, if it tells of a landmark."""
     steps = why.proof.steps_for(Term("Q", (why.state, action)))
-    return next((step.text for step in steps if step.tight and not step.parts), "")
+    telling = (step for step in steps if step.tight and len(step.binding) > 2 and not step.parts)
+    return next((step.text for step in telling if step.text), "")

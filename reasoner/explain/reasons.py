@@ -29,6 +29,7 @@ def clause(reason: Reason, words: Words, plural: bool) -> str:
     price = (
         f"reward {number(reason.reward)}" if reason.reward and event in words.world.vocabulary.events else ""
     )
+    due = f"{words.steps(reason.due)} away" if reason.due else ""
     if reason.hazard:
         risk = clause(Reason(0, reason.hazard), words, plural)
         loss = (
@@ -43,14 +44,16 @@ def clause(reason: Reason, words: Words, plural: bool) -> str:
         case "now", True:
             return f"{does('risk')} {event} on this step{_aside(_odds(difference), price)}"
         case "ever", True if this == 1 and that == 0:
-            return f"{does('lead to')} {event}{_aside(price)}"
+            return f"{does('lead to')} {event}{_aside(due, price)}"
         case "ever", True:
             return f"{does('risk')} {event} sooner or later{_aside(_odds(difference), price)}"
         case "ever", False if this == 0:
-            return f"{does('pass up')} {event}"
-        case "ever", False:
-            lower, higher = _apart(percent, this, that)
-            return f"{does('lower')} the chance of {event} from {higher} to {lower}"
+            return (
+                f"{does('pass up')} {event}{_aside(_odds(Difference(event, 'ever', that)) * (that < 1), due)}"
+            )
+        case "now" | "ever", False:
+            now, (lower, higher) = " on this step" * (difference.aspect == "now"), _apart(percent, this, that)
+            return f"{does('lower')} the chance of {event}{now} from {higher} to {lower}"
         case "timing", _:
             return (
                 f"{does('bring' if bad else 'delay')} {event}{' sooner' * bad} ({_times(difference, words)})"
@@ -65,7 +68,7 @@ def clause(reason: Reason, words: Words, plural: bool) -> str:
         case "prospects", _:
             return f"{does('lead')} to states with poorer prospects"
     if bad and reason.reward == words.world.events.usual_reward:
-        return f"{does('run up')} more of the usual cost of {number(-reason.reward)} a step"
+        return f"{does('take')} more or earlier steps that cost {number(-reason.reward)}"
     return f"{does('bring')} {event} {'sooner or more often' if bad else 'later or less often'}"
 
 

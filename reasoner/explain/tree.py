@@ -54,6 +54,7 @@ class Derivation:
         mark = "" if relation == "=" else ", tight" if step.tight else f"; it is {number(own)}"
         if step.relation == "~=" and own is not None and value is not None:
             mark = f"; the remainder is {number(own - value)}"
+        mark += "; the rule is tested, not proved" * (step.standing == "tested")
         branch = Branch(
             f"{self._term(step.claim)} {relation} {number(value)}", f"[{step.rule}{mark}]", step.text
         )
@@ -61,7 +62,9 @@ class Derivation:
         for part, amount in step.parts.items():
             if amount and by_event[part]:
                 equations = ", ".join(self._equation(term, part) for term in by_event[part])
-                branch.children.append(Branch(f"{number(amount)} from x = {part}", equations))
+                branch.children.append(
+                    Branch(f"{number(amount)} from x = {json.dumps(part, ensure_ascii=False)}", equations)
+                )
         told = {term for terms in by_event.values() for term in terms}
         branch.children += [
             child for term in step.premises if term not in told for child in self.branches(term)

@@ -98,7 +98,7 @@ class Words:
     def _unit(self, slot: Slot) -> str:
         if type(slot.formula) is not Call:
             return "worth"
-        primitive = self.source.book.signatures[slot.formula.name, len(slot.formula.variables)].primitive
+        primitive = self.source.book.signature(slot.formula).primitive
         return primitive.unit if primitive else "worth"
 
     @staticmethod

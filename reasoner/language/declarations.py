@@ -1,6 +1,5 @@
 """Parse trees of whole declarations to primitives, definitions and rules."""
 
-import re
 from typing import Any
 
 import sympy as sp
@@ -9,7 +8,7 @@ from ..errors import suggest
 from .formulas import FUNCTIONS, Formulas, spelled
 from .nodes import Call, Total, calls, walk
 from .rules import ARRIVAL, ASSUMPTIONS, BUILT_IN, REWARD, Kind, Primitive, Rule, Signature
-from .syntax import span_of
+from .syntax import one_line, span_of
 
 
 def primitive(tree: Any, build: Formulas) -> list[Signature]:
@@ -82,7 +81,7 @@ def definition(tree: Any, build: Formulas) -> list[Signature]:
     return [Signature(name, parameters, kinds, definition=formula, pairs=pairs, gloss=words)]
 
 
-def rule(statement: Any, build: Formulas, name: str, *, axiom: bool = False, shipped: bool = False) -> Rule:
+def rule(statement: Any, build: Formulas, name: str) -> Rule:
     formula, *clauses = statement.children
     of_kind = {
         kind: [c for c in clauses if c.data == kind] for kind in ("guard", "say", "declaration", "assumption")
@@ -106,20 +105,19 @@ def rule(statement: Any, build: Formulas, name: str, *, axiom: bool = False, shi
         for text, condition in (clause.children for clause in of_kind["say"])
     )
     build.finish()
-    written = [span_of(part, build.span).text for part in statement.children if part.data != "say"]
+    written = {id(part): one_line(span_of(part, build.span).text) for part in statement.children}
     return Rule(
         name=name,
         claim=claim,
         guard=guards[0] if len(guards) == 1 else sp.And(*guards, evaluate=False),
-        text=" ".join(re.sub(r"(?m)#[^\"\n]*$", "", "\n".join(written)).split()),
+        text=" ".join(written[id(part)] for part in statement.children if part.data != "say"),
+        written=tuple(written.values()),
         variables=build.variables,
         pairs=pairs,
         denominators=denominators,
         assumptions=frozenset(map(str, assumptions)),
         templates=templates,
         constants=build.constants,
-        axiom=axiom,
-        shipped=shipped,
     )
 
 
@@ -148,7 +146,9 @@ def _followed(node: Any, state: str, build: Formulas) -> Any:
     greedy = (
         signature and signature.primitive and signature.primitive.follow == "best" and not signature.pairs
     )
-    if not (greedy and call and call.variables[0] == state and state not in call.variables[1:]):
+    if not (
+        greedy and call and call.variables[0] == state and len(set(call.variables)) == len(call.variables)
+    ):
         build.fail(node, f"Follow 'best', 'policy', or a primitive that follows best, as in V({state}).")
     return call
 

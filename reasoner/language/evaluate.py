@@ -37,8 +37,7 @@ class Evaluator(ABC):
         if kind is Call:
             return self.call(formula.name, tuple([binding[variable] for variable in formula.variables]))
         if kind is Total:
-            summands = [self(formula.body, inner) for inner in self.summed(formula, binding)]
-            return reduce(self.add, summands, self.number(sp.S.Zero))
+            return self.total(formula, binding)
         if formula is GAMMA:
             return self.gamma
         if formula.is_Rational:
@@ -51,9 +50,12 @@ class Evaluator(ABC):
         if kind is sp.Abs:
             return self.magnitude(parts[0])
         if kind is Near:
-            error = self.add(parts[0], self.multiply(self.number(sp.S.NegativeOne), parts[1]))
-            return self.compare("<=", self.magnitude(error), parts[2])
+            return self.compare("<=", self.magnitude(self.add(parts[0], self.minus(parts[1]))), parts[2])
         return self.compare(formula.rel_op, *parts) if parts else self.truth(bool(formula))
+
+    def total(self, total: Total, binding: Binding) -> Any:
+        summands = [self(total.body, inner) for inner in self.summed(total, binding)]
+        return reduce(self.add, summands, self.number(sp.S.Zero))
 
     def summed(self, total: Total, binding: Binding) -> Iterator[Binding]:
         """The binding of each term of a sum."""
@@ -84,7 +86,10 @@ class Evaluator(ABC):
         return np.maximum(x, y)
 
     def magnitude(self, x: Any) -> Any:
-        return self.greatest(x, self.multiply(self.number(sp.S.NegativeOne), x))
+        return self.greatest(x, self.minus(x))
+
+    def minus(self, x: Any) -> Any:
+        return self.multiply(self.number(sp.S.NegativeOne), x)
 
     def compare(self, relation: str, x: Any, y: Any) -> Any:
         return COMPARE[relation](x, y)

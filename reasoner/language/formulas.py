@@ -196,6 +196,10 @@ class Formulas:
             return self.fail(node, "A sum is written sum(... for x in events).")
         if signature := self.signatures.get((name, len(arguments))):
             variables = tuple(map(self._argument, arguments, signature.kinds))
+            if name == "I" and (self.variables | self._summed).get(variables[1]) == "event":
+                self.fail(
+                    arguments[1], "I(s, x) takes two states. An event happens on a step, not in a state."
+                )
             self.pairs |= {(variables[s], variables[a]) for s, a in signature.pairs}
             return Call(name, variables)
         for argument in arguments:  # so that a template is not blamed for naming these
@@ -220,8 +224,10 @@ class Formulas:
         if node.data == "quoted" or re.fullmatch(r"-?[0-9]{1,18}", text):
             if not self.allows_constants:
                 self.fail(node, "A rule speaks of every world, so it takes variables here, such as s.")
-            self.constants[text] = as_key(unquoted(text)) if node.data == "quoted" else int(text)
-            return text
+            # State 0 and action 0 are different things, so the two get different spellings.
+            spelling = text + " " * ["state", "goal", "event", "action"].index(position)
+            self.constants[spelling] = as_key(unquoted(text)) if node.data == "quoted" else int(text)
+            return spelling
         name = spelled(text)
         if node.data != "name" or name == "gamma":
             self.fail(node, f"Expected {WORDS.get(position, 'a goal')} here, not a formula.")

@@ -18,17 +18,18 @@ class _Opaque(sp.AtomicExpr):
     is_commutative = True
     is_real = True
     content: tuple[Any, ...]
+    key: tuple[str]
 
     def __new__(cls, *content: Any) -> Self:
         node: Self = super().__new__(cls)
-        node.content = content
+        node.content, node.key = content, (repr(content),)
         return node
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self.content
 
     def _hashable_content(self) -> tuple[str]:
-        return (self._sympystr(None),)
+        return self.key
 
     def _sympystr(self, printer: object) -> str:
         return repr(self.content)
@@ -46,7 +47,7 @@ class Call(_Opaque):
         return tuple(self.content[1])
 
     def _sympystr(self, printer: object) -> str:
-        return f"{self.name}({', '.join(self.variables)})"
+        return f"{self.name}({', '.join(map(str.strip, self.variables))})"
 
 
 class Total(_Opaque):

@@ -28,7 +28,7 @@ class Form:
 def as_written(rule: Rule) -> tuple[Form, ...]:
     """The forms in which the author already left a primitive alone on one side."""
     forms = []
-    for lhs, relation, rhs, tolerance in _relations(rule.claim):
+    for lhs, relation, rhs, tolerance in relations(rule.claim):
         if type(lhs) is not Call:
             lhs, relation, rhs = rhs, FLIPPED[relation], lhs
         if type(lhs) is Call and not rhs.has(lhs):
@@ -39,10 +39,11 @@ def as_written(rule: Rule) -> tuple[Form, ...]:
 @lru_cache(maxsize=4096)
 def rearranged(rule: Rule) -> tuple[Form, ...]:
     """The other forms: one for each primitive in which a relation is linear, once cleared of fractions."""
-    done, forms, unknown = {form.subject for form in as_written(rule)}, [], sp.Dummy(real=True)
-    for lhs, relation, rhs, _ in _relations(rule.claim):
+    forms, unknown = [], sp.Dummy(real=True)
+    for lhs, relation, rhs, _ in relations(rule.claim):
         if relation == "~=":  # dividing through would change its tolerance
             continue
+        done = {form.subject for form in as_written(rule) if {form.subject, form.bound} == {lhs, rhs}}
         numerator, denominator = (lhs - rhs).as_numer_denom()
         for subject in sorted(numerator.atoms(Call) - done, key=str):
             linear = numerator.xreplace({subject: unknown})
@@ -62,11 +63,11 @@ def _is_linear(formula: Formula, unknown: Formula) -> bool:
     return not holding or (allowed and all(_is_linear(part, unknown) for part in holding))
 
 
-def _relations(claim: Formula) -> Iterator[tuple[Formula, str, Formula, Formula]]:
+def relations(claim: Formula) -> Iterator[tuple[Formula, str, Formula, Formula]]:
     """The relations that a claim asserts outright. A strict one is weakened, and != bounds nothing."""
     if isinstance(claim, sp.And):
         for part in claim.args:
-            yield from _relations(part)
+            yield from relations(part)
     elif isinstance(claim, Near):
         yield claim.args[0], "~=", claim.args[1], claim.args[2]
     elif claim.is_Relational and claim.rel_op != "!=":

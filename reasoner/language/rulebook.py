@@ -1,7 +1,7 @@
 """Rule files, read into one book of primitives and rules."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -12,7 +12,7 @@ from ..files import Location, read_text
 from . import declarations
 from .diagnostics import Problem, RuleError, Span
 from .formulas import Formulas
-from .nodes import Formula
+from .nodes import Call, Formula, walk
 from .rules import BUILT_IN, Name, Rule, Signature
 from .syntax import items, parse
 
@@ -62,6 +62,28 @@ class Rulebook:
             self.signatures, {name: rule for name, rule in self.rules.items() if name not in names}
         )
 
+    def expanded(self, *formulas: Formula) -> Iterator[Formula]:
+        """Every node of some formulas, and of the definitions that they use."""
+        for node in (node for formula in formulas for node in walk(formula)):
+            yield node
+            if type(node) is Call and (body := self.signature(node).definition) is not None:
+                yield from self.expanded(body)
+
+    def signature(self, call: Call) -> Signature:
+        return self.signatures[call.name, len(call.variables)]
+
+    def follows_policy(self, *formulas: Formula) -> bool:
+        """Whether some formulas depend on the agent's own policy."""
+        used = (self.signature(node).primitive for node in self.expanded(*formulas) if type(node) is Call)
+        return any(primitive and primitive.follow == "policy" for primitive in used)
+
+    def statement(self, text: str, name: str, *, constants: bool = False) -> Rule:
+        """A rule from a formula and its clauses."""
+        span = Span("", text, 0, len(text))
+        return declarations.rule(
+            parse(span, "statement"), Formulas(span, self.signatures, constants=constants), name
+        )
+
     def expression(self, text: str) -> tuple[Formula, Formulas]:
         """A formula that stands for a number, with its variables and constants."""
         span = Span("", text, 0, len(text))
@@ -84,7 +106,8 @@ def _rule(tree: Any, build: Formulas, known: Mapping[str, Rule], shipped: bool) 
     if label in known:
         whose = "A shipped" if known[label].shipped else "Another"
         build.fail(label, f"{whose} rule is already called {label}. Choose another name.")
-    return declarations.rule(statement, build, str(label), axiom=axiom, shipped=shipped)
+    rule = declarations.rule(statement, build, str(label))
+    return replace(rule, named=True, axiom=axiom, shipped=shipped, standing="proved" if shipped else None)
 
 
 @cache
@@ -94,3 +117,10 @@ def shipped_rules() -> Rulebook:
         file.name: file.read_text(encoding="utf-8-sig") for file in found if file.name.endswith(".rules")
     }
     return Rulebook().extended(texts, shipped=True)
+
+
+def book_of(rules: Location | Iterable[Location] | Rulebook) -> Rulebook:
+    """A book as it is, or the shipped one with some files added."""
+    if isinstance(rules, Rulebook):
+        return rules
+    return shipped_rules().read(rules) if rules else shipped_rules()

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import sympy as sp
 
 from .diagnostics import Span
-from .nodes import Call, Formula
+from .nodes import Call, Formula, calls
 
 # A position takes a state, an action, a goal or an event. A variable is a state, an action, an
 # event or a set of events.
@@ -68,6 +69,11 @@ class Signature:
     pairs: tuple[tuple[int, int], ...] = ()  # positions of each state and an action taken in it
     gloss: Template | None = None
 
+    @cached_property
+    def is_worth(self) -> bool:
+        """Whether it is an amount of reward, as a definition is taken to be."""
+        return REWARD in calls(self.primitive.cumulant) if self.primitive else self.definition is not None
+
     def __str__(self) -> str:
         return f"{self.name}({', '.join(self.parameters)})"
 
@@ -92,5 +98,8 @@ class Rule:
     assumptions: frozenset[str] = frozenset()
     templates: tuple[Template, ...] = ()
     constants: Mapping[str, int | str] = field(default_factory=dict)
+    written: tuple[str, ...] = ()  # the claim and each clause, the English included
+    named: bool = False  # by its author
     axiom: bool = False
     shipped: bool = False
+    standing: Literal["proved", "tested"] | None = None  # None until it has passed validation

@@ -69,6 +69,12 @@ def parse(span: Span, symbol: str) -> Node:
     return tree
 
 
+def one_line(text: str) -> str:
+    """Without comments and line breaks, but with what is in quotes untouched."""
+    tokens = re.findall(rf"(?:(?!#)(?:{_INERT})|[^\s#])+|#[^\n]*", text)
+    return " ".join(token for token in tokens if token[0] != "#")
+
+
 def span_of(node: Node | Token, within: Span) -> Span:
     place = node if isinstance(node, Token) else node.meta
     return within.inside(place.start_pos or 0, place.end_pos or 0)

@@ -1,6 +1,5 @@
 """The one exact solver, for every declared primitive: lazy per goal, and cached within a bounded size."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
@@ -11,7 +10,6 @@ from cachetools import LRUCache
 
 from .. import limits
 from ..errors import InputError
-from ..language.evaluate import Evaluator
 from ..language.nodes import Call
 from ..language.rulebook import Rulebook
 from ..language.rules import Primitive
@@ -19,6 +17,7 @@ from ..world.arrays import Floats, Mask, reached, totals
 from ..world.events import Target
 from ..world.model import World
 from .bellman import ACCURACY, TINY, Bellman, fading
+from .cumulant import Cumulant
 from .estimate import TIE, UNDEFINED, Estimate
 from .source import Source
 
@@ -39,6 +38,8 @@ class Column:
 
 
 class ExactSource(Source):
+    exact = True
+
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
         super().__init__(world, book, gamma)
         # The cache must hold the few columns that one step of a proof needs, however large they are.
@@ -62,6 +63,20 @@ class ExactSource(Source):
             pair = self.world.pair(state, action)
             value, size = float(column.q[pair]), 0.0 if column.size is None else float(column.size[pair])
         return UNDEFINED if isnan(value) else Estimate.exact(value, TIE / 2 * abs(value) + ACCURACY * size)
+
+    def general_values(
+        self, primitive: Primitive, targets: tuple[Target, ...], by_action: bool
+    ) -> tuple[Floats, Floats, Floats]:
+        column = self.column(primitive, targets)
+        value, size = column.q, 0 * column.q if column.size is None else column.size
+        if not by_action:
+            value, size = column.v, totals(self.world.pair_state, size * column.policy, len(column.v))
+        noise = TIE / 2 * abs(value) + ACCURACY * size
+        return value, value - noise, value + noise
+
+    def choice(self, state: int) -> int:
+        first, last = self.world.first_pair[state : state + 2]
+        return int(self.world.pair_action[first + self.policy[first:last].argmax()])
 
     def describe(self) -> str:
         return f"Exact, from {self.world.source}, at discount {self.gamma}."
@@ -112,7 +127,7 @@ class ExactSource(Source):
     def _followed(self, follow: Call | str, binding: dict[str, Any]) -> tuple[Floats, Mask | None]:
         if isinstance(follow, str):
             return self.policy, None
-        leader = self.book.signatures[follow.name, len(follow.variables)].primitive
+        leader = self.book.signature(follow).primitive
         assert leader
         column = self.column(leader, tuple(binding[name] for name in follow.variables[1:]))
         return column.policy, column.lost
@@ -152,33 +167,25 @@ class ExactSource(Source):
 
 def _without_dust(values: Floats, size: Floats) -> Floats:
     """What is left of terms that cancel, as in a fair bet, is 0 rather than 1e-17."""
-    return np.where(abs(values) <= 1e-14 * size, 0.0, values)
-
-
-class _OverArrays(Evaluator):
-    def __init__(self, gamma: float, reward: Any, arrival: Any, counts: Callable[[Target], Any]) -> None:
-        self.gamma, self.counts, self.known = gamma, counts, {"reward": reward, "arrival": arrival}
-
-    def call(self, name: str, arguments: tuple[Any, ...]) -> Any:
-        return self.counts(arguments[1]) if name == "I" else self.known[name]
+    return np.where(abs(values) <= 2 * ACCURACY * size, 0.0, values)
 
 
 def _cumulant(
     primitive: Primitive, binding: dict[str, Any], world: World, gamma: float, stops: Mask | None
 ) -> tuple[Floats, Floats]:
-    """The quantity summed: on each outcome, and on the pair of each end state, which is visited once."""
+    """The quantity summed, on each outcome and on the pair of each end state."""
 
-    def visits(target: Target) -> Any:
-        members = world.events.members(target)
-        return 0.0 if members is None else members[world.pair_state].astype(float)
+    def counts(x: str) -> Floats:
+        return world.events.amounts(binding[x])
 
-    def over(reward: Any, arrival: Any, counts: Callable[[Target], Any]) -> Any:
-        return _OverArrays(gamma, reward, arrival, counts)(primitive.cumulant, binding)
+    def visits(x: str) -> Floats | int:
+        members = world.events.members(binding[x])
+        return 0 if members is None else members[world.pair_state].astype(float)
 
     with np.errstate(over="ignore", invalid="ignore"):
-        arrival = None if stops is None else stops.astype(float)
-        amounts = over(world.reward, arrival, world.events.amounts) + np.zeros(len(world.reward))
-        final = (over(0.0, 0.0, visits) - over(0.0, 0.0, lambda _: 0.0)) * world.ended[world.pair_state]
-    if not abs(amounts).max() < 1e250:
+        cumulant = Cumulant(primitive, gamma)
+        amounts = cumulant.on_steps(world.reward, None if stops is None else stops * 1.0, counts)
+        final = cumulant.at_the_end(visits) * world.ended[world.pair_state] * 1.0
+    if not np.max(abs(amounts)) < 1e250:
         raise InputError(f"The quantity that {primitive.name} sums is too large in this world.")
-    return amounts, final
+    return amounts + np.zeros(len(world.reward)), final

@@ -1,14 +1,17 @@
 """The interface behind which primitives are solved exactly, or learned."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
 from numbers import Real
+from typing import Self
 
 from .. import limits
 from ..errors import InputError
 from ..language.rulebook import Rulebook
 from ..language.rules import Primitive
+from ..world.arrays import Floats
 from ..world.events import Target
 from ..world.model import World
 from .estimate import ZERO, Estimate
@@ -16,6 +19,8 @@ from .intervals import Intervals, Term
 
 
 class Source(ABC):
+    exact = False
+
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
         self.world, self.book, self.gamma = world, book, checked_discount(gamma)
         self.estimate = lru_cache(maxsize=20_000)(self._estimate)
@@ -28,8 +33,24 @@ class Source(ABC):
         """A primitive at a state, or at a state and an action, for the given goals and events."""
 
     @abstractmethod
+    def general_values(
+        self, primitive: Primitive, targets: tuple[Target, ...], by_action: bool
+    ) -> tuple[Floats, Floats, Floats]:
+        """The same for every state, or every pair: the values, and the ends of their intervals."""
+
+    @abstractmethod
     def describe(self) -> str:
         """A sentence on where the values come from, and at what discount."""
+
+    @abstractmethod
+    def choice(self, state: int) -> int:
+        """The action that the agent takes."""
+
+    def over(self, book: Rulebook) -> Self:
+        """The same source, for a book that may declare more primitives."""
+        source = copy.copy(self)
+        Source.__init__(source, self.world, book, self.gamma)
+        return source
 
     def evaluator(self, estimate: Callable[[Term], Estimate]) -> Intervals:
         return Intervals(estimate, self.gamma, self.world.events.partition, len(self.world.states))

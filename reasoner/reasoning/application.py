@@ -7,15 +7,16 @@ from itertools import islice, product
 from typing import Any
 
 from ..language.evaluate import Binding
-from ..language.nodes import Call, Formula, Total
+from ..language.nodes import Call, Formula, Total, walk
 from ..language.rearrange import FLIPPED, Form
-from ..language.rules import Template
+from ..language.rules import Rule, Template
 from ..primitives.estimate import ZERO, Estimate
 from ..primitives.intervals import Term
 from ..primitives.source import Source
 from .proof import Step
 
 BINDINGS = 64  # tried per form
+SUMMED_STATES = 100  # a sum over more would bury the proof in leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,7 @@ class Application:
             bound=bound._replace(low=bound.low - margin.high, high=bound.high + margin.high),
             premises=tuple(self.premises),
             tight=bound.ties(own),
+            standing=form.rule.standing or "tested",
             parts=parts,
         )
 
@@ -107,6 +109,8 @@ def applications(
             return
     if not all(map(world.meets, rule.assumptions)):
         return
+    if len(world.states) > SUMMED_STATES and _sums_over_states(rule):
+        return
     free = {variable: kind for variable, kind in rule.variables.items() if variable not in binding}
     partition = world.events.partition
     choices: dict[str, Sequence[Any]] = {
@@ -121,6 +125,12 @@ def applications(
         if all(full[a] in world.available(full[s]) for s, a in rule.pairs):
             ranks = (rank for (rank, _), kind in zip(chosen, free.values(), strict=True) if kind == "state")
             yield max(ranks, default=BINDINGS), Application(form, full, claim, source)
+
+
+def _sums_over_states(rule: Rule) -> bool:
+    return any(
+        type(node) is Total and node.domain == "states" for node in (*walk(rule.claim), *walk(rule.guard))
+    )
 
 
 def _largest_first(events: Sequence[str], source: Source) -> list[tuple[str, ...]]:

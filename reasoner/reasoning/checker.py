@@ -31,13 +31,12 @@ def check(proof: Proof, source: Source) -> None:
     truth: dict[Term, Estimate] = {}
     for term in proof.claims:
         signature = source.book.signatures.get((term.name, len(term.arguments)))
-        _require(signature is not None, f"{term} is no known primitive. Is a rule file missing?")
-        assert signature
-        arguments = dict(enumerate(term.arguments))
-        _require(
-            _fits(arguments, dict(enumerate(signature.kinds)), signature.pairs, source, goals=True),
-            f"{term} speaks of something that this world does not have.",
-        )
+        if signature is None:
+            raise ProofError(f"{term} is no known primitive. Is a rule file missing?")
+        if not _fits(
+            dict(enumerate(term.arguments)), dict(enumerate(signature.kinds)), signature.pairs, source, True
+        ):
+            raise ProofError(f"{term} speaks of something that this world does not have.")
         try:
             truth[term] = source.estimate(term)
         except InputError as error:
@@ -53,7 +52,8 @@ def check(proof: Proof, source: Source) -> None:
 def _check_claim(term: Term, claimed: Estimate, own: Estimate, steps: list[Step]) -> None:
     if own.source == "exact" or not steps:
         agree = all(_same(x, y, own.noise) for x, y in zip(claimed[:3], own[:3], strict=True))
-        _require(agree and claimed.source == own.source, f"{term} is {_told(own)}, not {_told(claimed)}.")
+        if not (agree and claimed.source == own.source):
+            raise ProofError(f"{term} is {own}, not {claimed.to_json()}.")
         return
     low = max(own.low, *(step.bound.low for step in steps if step.relation != "<="), -inf)
     high = min(own.high, *(step.bound.high for step in steps if step.relation != ">="), inf)
@@ -63,66 +63,72 @@ def _check_claim(term: Term, claimed: Estimate, own: Estimate, steps: list[Step]
 
 
 def _check_step(step: Step, proof: Proof, truth: Mapping[Term, Estimate], source: Source) -> None:
+    rule = source.book.rules.get(step.rule)
+    if rule is None:
+        raise _fault(step, "uses an unknown rule. If it is yours, give its file with --rules")
+    faults = {
+        "quotes another formula than the rule's": proof.formulas[step.rule].split() != rule.text.split(),
+        "makes an assumption that this world does not meet": not all(
+            map(source.world.meets, rule.assumptions)
+        ),
+        "calls a rule proved that is merely tested": step.standing not in ("tested", rule.standing),
+        "binds its variables wrongly": not _fits(step.binding, rule.variables, rule.pairs, source),
+    }
+    if fault := next((fault for fault, present in faults.items() if present), None):
+        raise _fault(step, fault)
+    # A rule may relate one primitive in several ways, and any of them will do.
+    failure = _fault(step, "does not match the rule")
+    for form in (form for solved in (as_written, rearranged) for form in solved(rule)):
+        if str(form.subject) == step.subject and term_of(form.subject, step.binding) == step.claim:
+            try:
+                return _replay(step, form, proof, truth, source)
+            except ProofError as error:
+                failure = error
+    raise failure
+
+
+def _replay(step: Step, form: Form, proof: Proof, truth: Mapping[Term, Estimate], source: Source) -> None:
+    binding, own, bound, used = step.binding, truth[step.claim], step.bound, set()
+
     def require(holds: bool, fault: str) -> None:
         if not holds:
-            raise ProofError(f"The step to {step.claim} by {step.rule} {fault}.")
+            raise _fault(step, fault)
 
-    rule, binding, own = source.book.rules.get(step.rule), step.binding, truth[step.claim]
-    require(rule is not None, "uses an unknown rule. If it is yours, give its file with --rules")
-    assert rule
-    require(proof.formulas[step.rule].split() == rule.text.split(), "quotes another formula than the rule's")
-    require(
-        all(map(source.world.meets, rule.assumptions)), "makes an assumption that this world does not meet"
-    )
-    require(_fits(binding, rule.variables, rule.pairs, source), "binds its variables wrongly")
-
-    used: set[Term] = set()
+    def given(term: Term) -> Estimate:
+        if term not in step.premises:
+            raise _fault(step, f"needs {term}, which is not among its premises")
+        used.add(term)
+        return Estimate(*proof.estimate(term)[:4], truth[term].noise)
 
     def quoted(term: Term) -> Estimate:
         used.add(term)
         return source.estimate(term)
 
-    def given(term: Term) -> Estimate:
-        used.add(term)
-        require(term in step.premises, f"needs {term}, which is not among its premises")
-        return proof.estimate(term)._replace(noise=truth[term].noise)
-
     # The claim may not support itself, but its own estimate may settle a guard or a sign.
     conditions = Arithmetic(lambda term: own if term == step.claim else given(term), source)
-    require(conditions.holds(rule.guard, binding), "breaks the rule's guard")
-    require(all(conditions.sign(d, binding) for d, _ in rule.denominators), "divides by zero")
-
-    def concludes(form: Form) -> bool:
-        sign = conditions.sign(form.slope, binding)
-        relation = {">=": "<=", "<=": ">="}.get(form.relation, form.relation) if sign < 0 else form.relation
-        return sign != 0 and relation == step.relation
-
-    named = [form for form in as_written(rule) if str(form.subject) == step.subject]
-    named = named or [form for form in rearranged(rule) if str(form.subject) == step.subject]
-    form = next(filter(concludes, named), None)
-    require(form is not None and term_of(form.subject, binding) == step.claim, "does not match the rule")
-    assert form
+    require(conditions.holds(form.rule.guard, binding), "breaks the rule's guard")
+    require(all(conditions.sign(d, binding) for d, _ in form.rule.denominators), "divides by zero")
+    sign = conditions.sign(form.slope, binding)
+    relation = {">=": "<=", "<=": ">="}.get(form.relation, form.relation) if sign < 0 else form.relation
+    require(sign != 0 and relation == step.relation, "has another relation than the rule gives")
 
     premises = Arithmetic(given, source)
-    low, high, noise = premises.range(form.bound, binding)
-    margin = premises.range(form.tolerance, binding)
-    bound, noise = step.bound, noise + margin[2]
+    (low, high, noise), margin = premises.range(form.bound, binding), premises.range(form.tolerance, binding)
+    noise += margin[2]
     follows = _same(bound.low, low - margin[1], noise) and _same(bound.high, high + margin[1], noise)
-    follows &= premises.allows(bound.value, form.bound, binding)
-    follows &= (bound.source == "exact") == premises.exact and bound.source in ("exact", "derived")
-    require(follows, f"gives {_told(bound)}, which does not follow from its premises")
+    follows &= low != high if bound.value is None else low - noise <= bound.value <= high + noise
+    follows &= bound.source == ("exact" if premises.exact else "derived")
+    require(follows, f"gives {bound}, which does not follow from its premises")
     noise += own.noise
-    if own.source == "exact":
-        clash = step.relation != "<=" and bound.low > own.high + noise
-        clash |= step.relation != ">=" and bound.high < own.low - noise
-        require(not clash, f"contradicts this world, where the claim is {_told(own)}")
+    clash = step.relation != "<=" and bound.low > own.high + noise
+    clash |= step.relation != ">=" and bound.high < own.low - noise
+    require(not (clash and own.source == "exact"), f"contradicts this world, where the claim is {own}")
     require(step.tight == (max(high - own.low, own.high - low) <= noise), "is wrongly marked tight, or not")
 
-    summands = {}
-    if type(form.bound) is Total:
-        summands = {str(inner[form.bound.variable]): inner for inner in premises.summed(form.bound, binding)}
-    require(summands.keys() == step.parts.keys(), "lists other parts than the sum has")
-    for name, inner in summands.items():
+    summands = premises.summed(form.bound, binding) if type(form.bound) is Total else []
+    parts = {str(inner[form.bound.variable]): inner for inner in summands}
+    require(parts.keys() == step.parts.keys(), "lists other parts than the sum has")
+    for name, inner in parts.items():
         require(premises.allows(step.parts[name], form.bound.body, inner), f"misstates the part of {name}")
     for text, value in step.figures.items():
         figure = _figure(source.book, text, tuple(binding))
@@ -130,6 +136,10 @@ def _check_step(step: Step, proof: Proof, truth: Mapping[Term, Estimate], source
     require(
         len(used.intersection(step.premises)) == len(step.premises), "lists a premise that it does not use"
     )
+
+
+def _fault(step: Step, fault: str) -> ProofError:
+    return ProofError(f"The step to {step.claim} by {step.rule} {fault}.")
 
 
 def _check_verdict(question: Question, proof: Proof, truth: Mapping[Term, Estimate], source: Source) -> None:
@@ -191,11 +201,6 @@ def _figure(book: Rulebook, text: str, bound: tuple[str, ...]) -> Formula:
 
 def _same(x: float | None, y: float | None, noise: float) -> bool:
     return x == y or (x is not None and y is not None and abs(x - y) <= noise)
-
-
-def _told(estimate: Estimate) -> str:
-    exact = estimate.low == estimate.value == estimate.high
-    return f"{estimate.value}" + ("" if exact else f" within [{estimate.low}, {estimate.high}]")
 
 
 def _require(holds: bool, fault: str) -> None:

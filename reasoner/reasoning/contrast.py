@@ -37,6 +37,7 @@ class Reason:
     reward: float  # of the event
     difference: Difference
     hazard: Difference | None = None  # an ending that pays nothing itself, and so robs of the event
+    due: float | None = None  # the steps to an event that follows only one of the actions
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,16 @@ def contrast(search: Search, state: int, better: int, worse: int) -> Contrast:
     if split is None or not set(split.parts) <= set(events):
         return Contrast(better, worse, gap, {})
     parts = {event: amount for event, amount in split.parts.items() if amount}
-    amounts, pooled = parts, any(map(search.source.world.events.is_pooled, parts))
+    world, amounts = search.source.world, parts
+    pay = {a: search.source.estimate(Term("reward_next", (state, a))).value or 0.0 for a in (better, worse)}
+    later = gap - pay[better] + pay[worse]
+    # Rewards without names are best told as amounts, when this step's alone make the difference.
+    unnamed = world.vocabulary.events.keys().isdisjoint(parts) and abs(later) <= WEIGHTY * gap
+    pooled = any(map(world.events.is_pooled, parts)) or unnamed
     if pooled:
-        pay = {a: search.cite(Term("reward_next", (state, a))).value or 0.0 for a in (better, worse)}
-        amounts = {"pay": pay[better] - pay[worse], "prospects": gap - pay[better] + pay[worse]}
+        amounts = {"pay": gap - later, "prospects": later}
+        for action in pay:
+            search.cite(Term("reward_next", (state, action)))
 
     def reason(this: int, that: int, cause: str) -> Reason:
         if pooled:
@@ -130,10 +137,22 @@ def _reason(search: Search, state: int, this: int, that: int, event: str) -> Rea
         longer, shorter = pair.measure("steps_pi", END)[::sign]
         if longer > shorter * (1 + NOTICEABLE):
             return Reason(reward, pair.cite(END, "length"))
-    if sign > 0 and not routine and excess("chance_next")[0] >= count / 2:
+    immediate = not routine and excess("chance_next")[0] >= count / 2
+    if immediate and sign > 0:
         return Reason(reward, pair.cite(event, "now"))
-    if excess("chance_pi")[1] >= max(relative / 2, NOTICEABLE):
-        return Reason(reward, pair.cite(event, "ever"), None if sign > 0 else _hazard(pair, search))
+    if search.source.gamma and excess("chance_pi")[1] >= max(relative / 2, NOTICEABLE):
+        ever = pair.cite(event, "ever")
+        hazard = None if sign > 0 else _hazard(pair, search, excess("chance_pi")[0])
+        if hazard or not (immediate and pair.measure("chance_next", event)[1] < 1):
+            alone = this if ever.that == 0 else that if ever.this == 0 else None
+            due = (
+                None
+                if hazard or alone is None
+                else search.cite(Term("steps_pi", (state, alone, event))).value
+            )
+            return Reason(reward, ever, hazard, due)
+    if immediate and (pair.measure("chance_next", event)[1] < 1 or not search.source.gamma):
+        return Reason(reward, pair.cite(event, "now"))
     if not routine and all(pair.measure("chance_pi", event)):
         sooner, later = pair.measure("steps_pi", event)[::sign]
         if later > sooner * (1 + NOTICEABLE):
@@ -141,7 +160,7 @@ def _reason(search: Search, state: int, this: int, that: int, event: str) -> Rea
     return Reason(reward, Difference(event, "count"))
 
 
-def _hazard(pair: _Pair, search: Search) -> Difference | None:
+def _hazard(pair: _Pair, search: Search, lost: float) -> Difference | None:
     world = search.source.world
     outcomes = world.outcomes(pair.state, pair.actions[0])
     fatal = [o for o in outcomes if world.ended[world.next_state[o]] and world.reward[o] <= 0]
@@ -149,7 +168,7 @@ def _hazard(pair: _Pair, search: Search) -> Difference | None:
     if event in (None, END) or event in world.events.partition:
         return None
     this, that = pair.measure("chance_next", str(event))
-    return pair.cite(str(event), "now") if this > that * (1 + NOTICEABLE) else None
+    return pair.cite(str(event), "now") if this - that >= lost / 2 else None
 
 
 def _slip(search: Search, state: int, better: int, worse: int) -> Slip | None:
@@ -158,6 +177,8 @@ def _slip(search: Search, state: int, better: int, worse: int) -> Slip | None:
     worth = {t: source.estimate(Term("V", (t,))) for t in safe | risky}
     spot = min(risky, key=lambda t: worth[t].low)
     if len(risky) == 1 or world.ended[spot] or not all(worth[t].exceeds(worth[spot]) for t in safe):
+        return None
+    if min(worth[t].low for t in safe) - worth[spot].high < 0.01 * abs(worth[spot].high):  # hardly worse
         return None
     pair = _Pair(search, state, better, worse)
     staying = [o for o in world.outcomes(state, better) if world.next_state[o] == state]

@@ -31,7 +31,8 @@ def justify(search: Search, state: int, action: int | None, versus: int | None) 
     actions = search.source.world.available(state)
     values = {a: search.source.estimate(Term("Q", (state, a))) for a in actions}
     top = max(values.values(), key=lambda value: value.low)
-    best = [a for a in actions if not top.exceeds(values[a])]
+    own = search.source.choice(state)
+    best = sorted((a for a in actions if not top.exceeds(values[a])), key=lambda a: a != own)
     action = best[0] if action is None else action
 
     for told in dict.fromkeys([action, action if action in best else best[0]]):

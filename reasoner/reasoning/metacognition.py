@@ -5,10 +5,9 @@ from functools import lru_cache
 from math import inf
 from statistics import NormalDist
 
-from ..language.nodes import calls
 from ..language.rearrange import Form, as_written, forms
 from ..language.rulebook import Rulebook
-from ..language.rules import REWARD, Name, Rule, Signature
+from ..language.rules import Name, Rule
 from ..primitives.estimate import ZERO, Estimate
 from ..primitives.intervals import Term
 from .application import Application, applications
@@ -26,7 +25,7 @@ def confident(prim: Term, own: Estimate, search: Search) -> bool:
 def plain(prim: Term, own: Estimate, search: Search) -> bool:
     """CONFIDENT when justifying. A sum of rewards is not plain enough to say until it is taken apart."""
     signature = search.source.book.signatures[prim.name, len(prim.arguments)]
-    return confident(prim, own, search) and bool(search.open) and (own.ties(ZERO) or not _is_worth(signature))
+    return confident(prim, own, search) and bool(search.open) and (own.ties(ZERO) or not signature.is_worth)
 
 
 def generate(prim: Term, search: Search) -> Iterator[Application]:
@@ -43,19 +42,24 @@ def generate(prim: Term, search: Search) -> Iterator[Application]:
 
 
 def generate_telling(prim: Term, search: Search) -> Iterator[Application]:
-    """GENERATE when justifying: the first tight application, or failing that the nearest."""
-    own, nearest, distance = search.source.estimate(prim), None, inf
-    for step, application in trials(candidates(prim, search, as_written, search.prior.landmarks), search):
+    """GENERATE when justifying: the first tight shipped rule, or failing that the nearest.
+
+    A user's tight rule comes before it, but does not take its place, which could lose the reasons.
+    """
+    own, distance = search.source.estimate(prim), inf
+    nearest: list[Application] = []
+    found = candidates(prim, search, as_written, search.prior.landmarks)
+    shown = {name for name in search.proof.formulas if not search.source.book.rules[name].shipped}
+    for step, application in trials((each for each in found if each.form.rule.name not in shown), search):
         if step.tight:
-            nearest = application
-            break
-        if (
-            step.bound.value is not None
-            and own.value is not None
-            and abs(step.bound.value - own.value) < distance
-        ):
-            nearest, distance = application, abs(step.bound.value - own.value)
-    yield from [nearest] if nearest else []
+            yield application
+            if application.form.rule.shipped:
+                return
+            shown.add(step.rule)
+            nearest, distance = [], 0
+        elif step.bound.value is not None and abs(step.bound.value - (own.value or 0)) < distance:
+            nearest, distance = [application], abs(step.bound.value - (own.value or 0))
+    yield from nearest
 
 
 def resolve(own: Estimate, steps: list[Step], search: Search) -> tuple[Estimate, list[Step]]:
@@ -132,10 +136,3 @@ def _contradicts(step: Step, own: Estimate) -> bool:
 def _about(book: Rulebook, name: Name, forms_of: Callable[[Rule], Iterable[Form]]) -> list[Form]:
     found = (form for rule in book.rules.values() for form in forms_of(rule))
     return [form for form in found if (form.subject.name, len(form.subject.variables)) == name]
-
-
-@lru_cache(maxsize=1024)
-def _is_worth(signature: Signature) -> bool:
-    if signature.primitive:
-        return REWARD in calls(signature.primitive.cumulant)
-    return signature.definition is not None

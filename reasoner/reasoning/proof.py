@@ -39,6 +39,7 @@ class Step:
     bound: Estimate  # for ~=, with the tolerance already in its interval
     premises: tuple[Term, ...]
     tight: bool
+    standing: str = "proved"  # of the rule: proved, or merely tested
     parts: Mapping[str, float | None] = field(default_factory=dict)  # of a bound that sums over events
     figures: Mapping[str, float | None] = field(default_factory=dict)  # that the rule's English quotes
     text: str = ""

@@ -48,6 +48,7 @@ class _Step(_Number):
     relation: Literal[">=", "<=", "==", "~="]
     premises: list[int]
     tight: bool
+    standing: Literal["proved", "tested"]
     parts: dict[str, float | None]
     figures: dict[str, float | None]
     text: str
@@ -92,6 +93,7 @@ def to_json(proof: Proof) -> dict[str, Any]:
                 **step.bound.to_json(),
                 "premises": [index[premise] for premise in step.premises],
                 "tight": step.tight,
+                "standing": step.standing,
                 "parts": dict(step.parts),
                 "figures": dict(step.figures),
                 "text": step.text,
@@ -104,14 +106,11 @@ def to_json(proof: Proof) -> dict[str, Any]:
 
 
 def from_json(data: object, origin: str = "The proof") -> Proof:
-    """From a saved proof, or from a whole answer that holds one."""
-    if isinstance(data, dict):
-        data = data.get("proof", data)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError(f"{origin} is not a proof. Save one with 'reasoner why ... --proof FILE'.")
     if data.get("version") != VERSION:
         raise InputError(
-            f"{origin} has format version {data.get('version')}, and this release reads {VERSION}."
+            f"{origin} has format version {data.get('version')!r}, and this release reads {VERSION}."
         )
     file = conform(data, _File, origin)
     proof = Proof(gamma=file.gamma)
@@ -131,9 +130,12 @@ def from_json(data: object, origin: str = "The proof") -> Proof:
         if not terms.keys() >= {saved.claim, *saved.premises}:
             raise ProofError(f"A step by {saved.rule} refers to a claim that is not in the proof.")
         premises = tuple(terms[premise] for premise in saved.premises)
-        about = saved.rule, saved.subject, saved.binding, terms[saved.claim], saved.relation
-        step = Step(*about, saved.estimate, premises, saved.tight, saved.parts, saved.figures, saved.text)
+        kept = "rule", "subject", "binding", "relation", "tight", "standing", "parts", "figures", "text"
+        fields = {name: getattr(saved, name) for name in kept}
+        step = Step(claim=terms[saved.claim], bound=saved.estimate, premises=premises, **fields)
         proof.support(step, file.rules.get(saved.rule, ""))
+    if unused := file.rules.keys() - proof.formulas.keys():
+        raise ProofError(f"No step uses the rule {min(unused)}, so some are missing.")
     return proof
 
 

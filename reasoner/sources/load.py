@@ -52,7 +52,7 @@ class _VocabularyFile(msgspec.Struct, forbid_unknown_fields=True):
     states: dict[str, str] | list[str] = {}
     actions: dict[str, str] | list[str] = {}
     sets: dict[str, list[int | str]] = {}
-    events: dict[str, _EventEntry] = {}
+    events: dict[str, object] = {}
     features: dict[str, list[bool | int | float | str]] = {}
 
 
@@ -68,7 +68,12 @@ def load_vocabulary(given: Vocabulary | Location) -> Vocabulary:
         states=_numbered(file.states),
         actions=_numbered(file.actions),
         sets=file.sets,
-        events={name: Event(**msgspec.structs.asdict(entry)) for name, entry in file.events.items()},
+        events={
+            name: Event(
+                **msgspec.structs.asdict(conform(entry, _EventEntry, f"The event {name!r} in {given}"))
+            )
+            for name, entry in file.events.items()
+        },
         features=file.features,
     )
 

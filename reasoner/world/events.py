@@ -116,8 +116,7 @@ class Events:
         values = np.unique(reward[left]).tolist()
         if len(values) <= REWARD_CLASSES:
             for value in values:
-                name = f"a {'reward' if value > 0 else 'penalty'} of {abs(value):.10g}"
-                yield self._add(name, left & (reward == value))
+                yield self._add(reward_name(value), left & (reward == value))
             return
         for name, sign in [("gains", 1.0), ("losses", -1.0)]:
             if (mask := left & (reward * sign > 0)).any():
@@ -173,6 +172,10 @@ class Events:
             is_set = isinstance(key, str) and key in self.sets
             mask[self.sets[str(key)] if is_set else _found(self._world.states.find, key, what)] = True
         return mask
+
+
+def reward_name(value: float) -> str:
+    return f"a {'reward' if value > 0 else 'penalty'} of {abs(value):.10g}"
 
 
 def _listed(selection: Selection) -> Iterable[Key]:

@@ -135,6 +135,18 @@ class World:
         """Each pair's mean of a number given per outcome."""
         return totals(self.outcome_pair, self.probability * amounts, len(self.pair_state))
 
+    def to_json(self) -> dict[str, Any]:
+        """In the layout of a world file."""
+        table: dict[str, dict[str, list[Any]]] = {}
+        for pair, p, t, r in zip(
+            self.outcome_pair, self.probability, self.next_state, self.reward, strict=True
+        ):
+            rows = table.setdefault(str(self.label(self.pair_state[pair])), {})
+            outcome = [float(p), self.label(t), float(r), bool(self.ended[t])]
+            rows.setdefault(str(self.actions.keys[self.pair_action[pair]]), []).append(outcome)
+        starts = {str(self.label(state)): float(p) for state, p in enumerate(self.start) if p}
+        return {"start": starts, "P": table}
+
     def label(self, state: int) -> Key:
         """The shortest way to refer to a state in a formula."""
         return self.states.keys[state]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import SupportsIndex
+from unicodedata import normalize
 
 from ..errors import InputError, suggest
 
@@ -14,7 +15,7 @@ Key = int | str
 def as_key(given: object) -> Key:
     """A whole number however it is spelled (3, "3", 3.0, a NumPy scalar), and otherwise a name."""
     if isinstance(given, str):
-        return int(given) if re.fullmatch(r"\s*(0|-?[1-9][0-9]{0,17})\s*", given) else given
+        return int(given) if re.fullmatch(r"\s*(0|-?[1-9][0-9]{0,17})\s*", given) else normalize("NFC", given)
     if isinstance(given, float) and given.is_integer():
         return int(given)
     if isinstance(given, SupportsIndex) and not isinstance(given, bool):
@@ -27,7 +28,7 @@ def as_key(given: object) -> Key:
 
 def plain(name: str) -> str:
     """A name without what people vary when they type it."""
-    return " ".join(name.casefold().split()).removeprefix("the ")
+    return " ".join(normalize("NFC", name).casefold().split()).removeprefix("the ")
 
 
 @dataclass(frozen=True)

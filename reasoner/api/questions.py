@@ -7,26 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from . import limits
-from .errors import InputError, ProofError, suggest
-from .explain.answer import Answer, explain
-from .files import Location, read_json
-from .language.diagnostics import error_at
-from .language.nodes import calls
-from .language.rulebook import Rulebook, shipped_rules
-from .primitives.estimate import ZERO, Estimate
-from .primitives.exact import ExactSource
-from .primitives.intervals import Term
-from .reasoning import proof_file
-from .reasoning.checker import check
-from .reasoning.justify import justify
-from .reasoning.landmarks import Landmarks
-from .reasoning.metacognition import ESTIMATING, JUSTIFYING
-from .reasoning.proof import Proof
-from .reasoning.search import Budget, Metacognition, Search, reason_to
-from .sources.load import load_vocabulary, load_world
-from .world.arrays import Floats
-from .world.vocabulary import Vocabulary
+from .. import limits
+from ..errors import InputError, ProofError, suggest
+from ..explain.answer import Answer, explain, summary
+from ..files import Location, read_json
+from ..language.diagnostics import error_at
+from ..language.nodes import calls
+from ..language.rulebook import Rulebook, book_of
+from ..primitives.estimate import ZERO, Estimate
+from ..primitives.exact import ExactSource
+from ..primitives.intervals import Term
+from ..reasoning import proof_file
+from ..reasoning.checker import check
+from ..reasoning.justify import justify
+from ..reasoning.landmarks import Landmarks
+from ..reasoning.metacognition import ESTIMATING, JUSTIFYING
+from ..reasoning.proof import Proof
+from ..reasoning.search import Budget, Metacognition, Search, reason_to
+from ..sources.load import load_vocabulary, load_world
+from ..validation.gate import admitted
+from ..world.arrays import Floats
+from ..world.vocabulary import Vocabulary
 
 
 class Reasoner:
@@ -44,7 +45,7 @@ class Reasoner:
         vocabulary: Vocabulary | Location | None = None,
         budget: Budget | None = None,
     ) -> None:
-        self.rules = rules if isinstance(rules, Rulebook) else shipped_rules().read(rules)
+        self.rules = admitted(book_of(rules))
         self.world = load_world(world)
         if vocabulary is not None:
             self.world = self.world.named(load_vocabulary(vocabulary))
@@ -67,9 +68,8 @@ class Reasoner:
             world.pair(s, chosen or 0)
         why = justify(Search(self.source, self._landmarks, mind, self.budget), s, a, b)
         if why.action == b:
-            raise InputError(
-                f"{world.actions.phrase(b)!r} cannot be compared with itself. Name another action."
-            )
+            whose = ", which is the agent's own action," * (a is None)
+            raise InputError(f"{world.actions.phrase(b)!r}{whose} cannot be compared with itself.")
         return explain(why, self.source, self._landmarks)
 
     def eval(self, formula: str, *, mind: Metacognition = ESTIMATING) -> Estimate:
@@ -130,14 +130,19 @@ class Reasoner:
 
     def verify(self, proof: Proof | Mapping[str, Any] | Location) -> bool:
         """True if a proof holds in this world, at its own discount. If not, a ProofError says why."""
-        if isinstance(proof, Mapping):
-            proof = proof_file.from_json(dict(proof))
-        elif not isinstance(proof, Proof):
-            proof = proof_file.from_json(read_json(proof), str(proof))
+        answer: Any = {}
+        if not isinstance(proof, Proof):
+            saved = dict(proof) if isinstance(proof, Mapping) else read_json(proof)
+            answer = saved if isinstance(saved, dict) and "proof" in saved else {}
+            origin = "The proof" if isinstance(proof, Mapping) else str(proof)
+            proof = proof_file.from_json(answer.get("proof", saved), origin)
         if not 0 <= proof.gamma <= limits.DISCOUNT:
             raise ProofError(f"No proof holds at the discount {proof.gamma}.")
         same = proof.gamma == self.gamma
         check(proof, self.source if same else ExactSource(self.world, self.rules, proof.gamma))
+        for key, proved in summary(proof, self.world).items():
+            if answer.get(key, proved) != proved:
+                raise ProofError(f"The answer's {key!r} is not what its proof shows.")
         return True
 
 

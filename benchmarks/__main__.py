@@ -1,0 +1,8 @@
+"""Run the benchmarks named on the command line, or all of them."""
+
+import sys
+from importlib import import_module
+
+print("| Work | Beside | Measured | Target | Times |\n|---|---|---|---|---|")
+for name in sys.argv[1:] or ["commands"]:
+    import_module(f".{name}", __package__).main()

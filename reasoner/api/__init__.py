@@ -1,0 +1,1 @@
+"""What users call from Python. Each job has a module, so that it loads only what it needs."""

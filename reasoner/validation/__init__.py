@@ -1,0 +1,1 @@
+"""Proving, refuting, repairing and discovering rules."""

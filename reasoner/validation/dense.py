@@ -1,0 +1,154 @@
+"""Every primitive of a batch of tiny worlds at once, in floating point or in exact fractions.
+
+The sparse solver could do neither. Arrays have the axes world, one per goal or event of the primitive,
+state, action and outcome. Along a goal or event axis come the states, and then the rewards seen.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..language.nodes import Call
+from ..language.rulebook import Rulebook
+from ..language.rules import Primitive
+from ..primitives.cumulant import Cumulant
+from .tiny import Worlds
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each tuple holds the state form, then the state-action form."""
+
+    value: tuple[Any, Any]
+    size: tuple[Any, Any]  # of the terms summed, which rounding errors are in proportion to
+    policy: Any
+    defined: tuple[Any, Any] | None = None
+
+
+class Solved:
+    def __init__(self, worlds: Worlds) -> None:
+        self.worlds = worlds
+        self._tables: dict[tuple[Primitive, bool], Table] = {}
+
+    @cached_property
+    def rounding(self) -> Any:
+        """Each world's relative error in floating point, generously."""
+        return 0 * self.worlds.gamma if self.worlds.is_exact else 2e-14 / (1 - self.worlds.gamma)
+
+    @cached_property
+    def rewards(self) -> Any:
+        """r(x), for each state and then each event."""
+        worlds = self.worlds
+        actions = np.maximum(worlds.available.sum(axis=-1), 1).astype(worlds.p.dtype)
+        return np.concatenate([(worlds.p * worlds.reward).sum(axis=(2, 3)) / actions, worlds.palette], axis=1)
+
+    def table(self, primitive: Primitive, book: Rulebook, events: bool) -> Table:
+        if (primitive, events) not in self._tables:
+            self._tables[primitive, events] = self._solve(primitive, book, events)
+        return self._tables[primitive, events]
+
+    def _solve(self, primitive: Primitive, book: Rulebook, events: bool) -> Table:
+        worlds, names = self.worlds, primitive.parameters[1:]
+        number, own = worlds.p.dtype, np.arange(worlds.states)
+
+        def spread(array: Any, *axes: str) -> Any:
+            """An array whose axes after the first are the given targets, with room made for the others."""
+            array = np.moveaxis(
+                array, range(1, len(axes) + 1), [1 + sorted(axes, key=names.index).index(a) for a in axes]
+            )
+            return np.expand_dims(array, [1 + i for i, name in enumerate(names) if name not in axes])
+
+        def targets(of_states: Any) -> Any:
+            """1 or 0 on each outcome, for each state and then each event."""
+            marks = np.broadcast_to(
+                of_states[:, None] == own[:, None, None, None], (len(worlds), len(own), *worlds.p.shape[1:])
+            )
+            if events:
+                palette = worlds.palette[..., None, None, None]
+                marks = np.concatenate([marks, (worlds.reward[:, None] == palette) & (palette != 0)], axis=1)
+            return marks.astype(int).astype(number)
+
+        p, gamma = spread(worlds.p), spread(worlds.gamma[:, None, None, None])
+        stops = spread(targets(worlds.successor), primitive.until) if primitive.until else 0
+        counts = targets(own[None, :, None, None])
+        visits = counts[..., :1, :1] * (np.arange(counts.shape[1]) < len(own))[:, None, None, None]
+        cumulant = Cumulant(primitive, gamma, rational=worlds.is_exact)
+        amounts = cumulant.on_steps(spread(worlds.reward), stops, lambda x: spread(counts, x))
+        final = (cumulant.at_the_end(lambda x: spread(visits, x)) * spread(worlds.ended[..., None, None]))[
+            ..., 0
+        ]
+        lands = spread(worlds.successor[..., None] == own)
+        going = p * (1 - stops)
+        P = sum(going[..., k, None] * lands[..., k, :] for k in range(p.shape[-1]))
+        discounted = P * (gamma if primitive.discount is None else primitive.discount)
+        c, size = (p * amounts).sum(axis=-1) + final, (p * abs(amounts)).sum(axis=-1) + abs(final)
+
+        if primitive.follow == "best":
+            allowed = worlds.available | (worlds.ended[..., None] & (np.arange(p.shape[-2]) == 0))
+            return _best(discounted, c, size, spread(allowed), 0 if worlds.is_exact else 1e-13)
+        if isinstance(primitive.follow, Call):
+            leader = book.signature(primitive.follow).primitive
+            assert leader
+            policy = spread(self.table(leader, book, events).policy, *primitive.follow.variables[1:])
+        else:
+            policy = spread(worlds.policy + worlds.ended[..., None] * (np.arange(p.shape[-2]) == 0))
+        arriving = (p * stops).sum(axis=-1)
+        undiscounted = primitive.discount == 1
+        if not primitive.given_arrival:
+            return _evaluate(discounted, c, size, policy, arriving if undiscounted else None)
+        chance = _evaluate(P, arriving, arriving, policy, arriving).value
+        weighted = (
+            p * amounts * (stops + (1 - stops) * (lands * chance[0][..., None, None, None, :]).sum(axis=-1))
+        )
+        joint = _evaluate(discounted, weighted.sum(axis=-1), abs(weighted).sum(axis=-1), policy, arriving)
+        v, q = (np.where(form > 0, form, 1) for form in chance)
+        value, size = ((pair[0] / v, pair[1] / q) for pair in (joint.value, joint.size))
+        return Table(value, size, policy, (chance[0] > 0, chance[1] > 0))
+
+
+def _best(P: Any, c: Any, size: Any, allowed: Any, tie: float) -> Table:
+    """Policy iteration. Of the best actions the lowest is taken, but only once none is better."""
+    actions = np.arange(allowed.shape[-1])
+    choice = allowed.argmax(axis=-1)[..., None]
+    for _ in range(1_000):
+        table = _evaluate(P, c, size, (choice == actions).astype(int).astype(P.dtype), None)
+        q = np.where(allowed, table.value[1], table.value[1].min() - 1 - abs(table.value[1].min()))
+        choice = np.broadcast_to(choice, (*q.shape[:-1], 1))
+        near = allowed & (
+            q + tie * (table.size[1] + table.size[0][..., None]) >= q.max(axis=-1, keepdims=True)
+        )
+        settled = np.take_along_axis(near, choice, axis=-1)
+        if settled.all():
+            break
+        choice = np.where(settled, choice, q.argmax(axis=-1)[..., None])
+    lowest = (near.argmax(axis=-1)[..., None] == actions).astype(int).astype(P.dtype)
+    return Table(table.value, table.size, lowest)
+
+
+def _evaluate(P: Any, c: Any, size: Any, policy: Any, arriving: Any) -> Table:
+    """Given `arriving`, the states that never arrive are cut off, since their equations may be singular."""
+    step: Any = sum(policy[..., a, None] * P[..., a, :] for a in range(policy.shape[-1]))
+    if arriving is not None:
+        live = (policy * arriving).sum(axis=-1) > 0
+        for _ in range(step.shape[-1]):
+            live = live | ((step > 0) & live[..., None, :]).any(axis=-1)
+        step = step * live[..., None]
+    occupancy = _series(step)
+    forms = []
+    for amount in (c, size):
+        v = _apply(occupancy, (policy * amount).sum(axis=-1))
+        forms.append((v, amount + _apply(P, v[..., None, :])))
+    return Table(forms[0], forms[1], policy)
+
+
+def _series(step: Any) -> Any:
+    """1 + step + step² + ..., by Kleene's elimination. It never subtracts, so zeros stay exactly zero."""
+    for k in range(step.shape[-1]):
+        step = step + step[..., :, k, None] * (step[..., None, k, :] / (1 - step[..., k, k, None, None]))
+    return step + np.eye(step.shape[-1], dtype=int)
+
+
+def _apply(matrix: Any, v: Any) -> Any:
+    return sum(matrix[..., t] * v[..., t, None] for t in range(matrix.shape[-1]))

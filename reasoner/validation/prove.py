@@ -1,0 +1,146 @@
+"""Proof from given rules: instantiate them over the rule's own variables, and ask z3 for a contradiction.
+
+Nonlinear arithmetic is slow among many facts, so those nearest to the goal are tried first.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.utilities.iterables import multiset_partitions
+
+from ..language.nodes import Formula, Total, calls, walk
+from ..language.rulebook import Rulebook
+from ..language.rules import Kind, Rule
+from .smt import Encoder, Fact, contradictory
+
+EFFORT = 150_000  # z3's units of work, per query
+FACTS = 160  # per query
+CASES = 60  # of coinciding variables
+REACH = [(), (1,), (2,), (1, 1), (3,), (3, 2)]  # the new terms that a fact may bring in, round by round
+
+
+class Scope(NamedTuple):
+    """The things that one case of a rule speaks of."""
+
+    labels: tuple[tuple[str, Kind], ...]
+    pairs: frozenset[tuple[str, str]]
+    apart: bool
+
+
+Instance = tuple[str, Fact]
+
+
+def prove(rule: Rule, given: Iterable[Rule], book: Rulebook, *, reach: int = len(REACH)) -> list[str] | None:
+    """The names of the given rules that a proof needs, or None if none was found."""
+    usable = [known for known in given if known.assumptions <= rule.assumptions]
+    # A proof that never assumes two variables to differ covers the cases in which they do not.
+    alone = [[variable] for variable in _variables(rule)]
+    used = _prove_case(rule, alone, False, usable, book, reach)
+    if (
+        used is None
+        and reach > 1
+        and any(call.name == "I" for known in [rule, *usable] for call in calls(known.claim, known.guard))
+    ):
+        cases = list(_coincidences(_variables(rule)))
+        if not 1 < len(cases) <= CASES:
+            return None
+        used = set()
+        for case in cases:
+            if (needed := _prove_case(rule, case, True, usable, book, reach)) is None:
+                return None
+            used |= needed
+    return None if used is None else [known.name for known in usable if known.name in used]
+
+
+def _variables(rule: Rule) -> dict[str, Kind]:
+    """A denominator inside a sum leaves the sum's variable free."""
+    used = (name for call in calls(rule.claim) for name in call.variables)
+    summed = {node.variable for node in walk(rule.claim) if type(node) is Total}
+    free: dict[str, Kind] = {name: "event" for name in used if name not in summed}
+    return {**free, **rule.variables}
+
+
+def _coincidences(variables: Mapping[str, Kind]) -> Iterator[list[list[str]]]:
+    """Each way in which states can coincide, those with the fewest coincidences first."""
+    states = [name for name, kind in variables.items() if kind == "state"]
+    others = [[name] for name in variables if name not in states]
+    yield from (groups + others for groups in sorted(multiset_partitions(states), key=len, reverse=True))
+
+
+def _prove_case(
+    rule: Rule, groups: list[list[str]], apart: bool, given: Sequence[Rule], book: Rulebook, reach: int
+) -> set[str] | None:
+    kinds = _variables(rule)
+    labels = tuple((f"{kinds[group[0]]}{i}", kinds[group[0]]) for i, group in enumerate(groups))
+    binding = {name: label for group, (label, _) in zip(groups, labels, strict=True) for name in group}
+    scope = Scope(labels, frozenset((binding[s], binding[a]) for s, a in rule.pairs), apart)
+    encoder = Encoder(book, apart)
+    guard, claim = encoder.fact(rule.guard, binding), encoder.fact(rule.claim, binding)
+    goal = [guard.text, f"(not {claim.text})"]
+
+    # Facts about the policy, or about sums, can help only a rule that speaks of them.
+    topics = _topics(rule.claim, book) | _topics(rule.guard, book)
+    instances = [
+        instance
+        for known in given
+        for part in _conjuncts(known.claim)
+        if _topics(part, book) <= topics
+        for instance in _instances(known, part, scope, book)
+    ]
+    tried: list[Instance] | None = None
+    for rounds in REACH[:reach]:
+        facts = _nearby(instances, guard.atoms | claim.atoms, rounds)
+        if facts != tried and len(facts) <= FACTS and _closes(goal, facts):
+            return _needed(goal, facts)
+        tried = facts
+    return None
+
+
+def _closes(goal: list[str], facts: Iterable[Instance]) -> bool:
+    return bool(contradictory([*goal, *(fact.text for _, fact in facts)], EFFORT))
+
+
+def _needed(goal: list[str], facts: list[Instance]) -> set[str]:
+    """Drop one rule at a time, the latest first, for as long as the proof still closes."""
+    for name in reversed(dict.fromkeys(name for name, _ in facts)):
+        if _closes(goal, fewer := [instance for instance in facts if instance[0] != name]):
+            facts = fewer
+    return {name for name, _ in facts}
+
+
+def _nearby(instances: list[Instance], atoms: frozenset[str], rounds: tuple[int, ...]) -> list[Instance]:
+    for allowed in rounds:
+        touching = (fact.atoms for _, fact in instances if not atoms.isdisjoint(fact.atoms))
+        atoms = atoms.union(*(found for found in touching if len(found - atoms) <= allowed))
+    return [instance for instance in instances if instance[1].atoms <= atoms]
+
+
+@lru_cache(maxsize=20_000)
+def _instances(known: Rule, part: Formula, scope: Scope, book: Rulebook) -> list[Instance]:
+    encoder, found = Encoder(book, scope.apart), {}
+    choices = [
+        [label for label, kind in scope.labels if kind == wanted or (kind, wanted) == ("state", "event")]
+        for wanted in known.variables.values()
+    ]
+    for chosen in product(*choices):
+        binding = dict(zip(known.variables, chosen, strict=True))
+        if all((binding[s], binding[a]) in scope.pairs for s, a in known.pairs):
+            guard, claim = encoder.fact(known.guard, binding), encoder.fact(part, binding)
+            text = f"(=> {guard.text} {claim.text})" if known.guard.args else claim.text
+            found[text] = known.name, Fact(text, guard.atoms | claim.atoms)
+    return list(found.values())
+
+
+def _conjuncts(claim: Formula) -> list[Formula]:
+    return (
+        [part for each in claim.args for part in _conjuncts(each)] if isinstance(claim, sp.And) else [claim]
+    )
+
+
+@lru_cache(maxsize=4096)
+def _topics(formula: Formula, book: Rulebook) -> frozenset[str]:
+    sums = any(type(node) is Total for node in book.expanded(formula))
+    return frozenset({"policy"} if book.follows_policy(formula) else ()) | ({"sums"} if sums else set())
