@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test bench lint format wheel clean
+.PHONY: install demo test bench experiments lint format wheel clean
 
 install: $(READY)
 
@@ -19,6 +19,10 @@ test: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
+
+experiments: $(READY)
+	$(BIN)/python -m pip install --quiet --editable ".[dev,neural]"
+	$(BIN)/python -m benchmarks.experiments
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -8,6 +8,8 @@ from .errors import InputError, ProofError, ReasonerError
 if TYPE_CHECKING:
     from .api.questions import Reasoner
     from .api.rules import discover, validate, validate_all
+    from .api.training import load_agent, train
+    from .api.worlds import Learning
     from .language.rulebook import Rulebook, shipped_rules
     from .reasoning.search import Budget
     from .world.model import World
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "Budget": "reasoning.search",
     "Event": "world.vocabulary",
+    "Learning": "api.worlds",
+    "load_agent": "api.training",
+    "train": "api.training",
     "Reasoner": "api.questions",
     "Rulebook": "language.rulebook",
     "Vocabulary": "world.vocabulary",
@@ -30,6 +35,7 @@ __all__ = [
     "Budget",
     "Event",
     "InputError",
+    "Learning",
     "ProofError",
     "Reasoner",
     "ReasonerError",
@@ -37,7 +43,9 @@ __all__ = [
     "Vocabulary",
     "World",
     "discover",
+    "load_agent",
     "shipped_rules",
+    "train",
     "validate",
     "validate_all",
 ]

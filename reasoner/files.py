@@ -51,11 +51,15 @@ def read_json(path: Location) -> object:
 
 
 def write_text(path: Location, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Location, content: bytes) -> None:
     """Replace a file in one move, so that a crash or a full disk leaves the old one whole."""
     target = Path(path).resolve()
     draft = target.parent / f".{target.name}.{os.getpid()}.tmp"
     try:
-        draft.write_text(text, encoding="utf-8", newline="")
+        draft.write_bytes(content)
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)

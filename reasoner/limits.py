@@ -15,3 +15,5 @@ REWARD = 1e100
 TABLE_ENTRIES = 200_000_000
 TRIAL_STEPS = 2_000_000  # real steps spent checking a wrapped environment's table
 CACHE_BYTES = 256_000_000
+LEARNED_STATES = 2_000_000  # possible observations of an environment that is learned
+AGENT_BYTES = 8_000_000_000  # of a saved agent, unpacked

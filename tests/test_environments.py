@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium import wrappers
 
-from reasoner import InputError, Reasoner
+from reasoner import InputError, Learning, Reasoner
 
 
 class RareBonus(gym.Wrapper):
@@ -71,13 +71,19 @@ class Shifted(gym.Env):
         (lambda: Grippy(gym.make("FrozenLake-v1")), "of the time"),
         (lambda: Shifted(pay=2), "reward 2"),
         (lambda: gym.make("Blackjack-v1"), "no transition table"),
-        (lambda: gym.make("Pendulum-v1"), "only discrete"),
-        (lambda: gym.make_vec("FrozenLake-v1", 2), "one Gymnasium environment"),
     ],
 )
-def test_an_environment_that_differs_from_its_table_is_refused(make, cause):
-    with pytest.raises(InputError, match=cause):
-        Reasoner(make())
+def test_an_environment_that_differs_from_its_table_is_learned_instead(make, cause):
+    source = Reasoner(make(), learning=Learning(steps=100)).source
+    assert not source.exact
+    assert cause in source.provenance()
+
+
+def test_what_cannot_be_learned_is_refused():
+    with pytest.raises(InputError, match="only discrete"):
+        Reasoner(gym.make("Pendulum-v1"))
+    with pytest.raises(InputError, match="one Gymnasium environment"):
+        Reasoner(gym.make_vec("FrozenLake-v1", 2))
 
 
 def test_a_wrapper_that_changes_nothing_is_accepted_and_left_untouched():

@@ -21,6 +21,8 @@ from reasoner.reasoning.search import Search, Stop, reason_to
 class Blurred(ExactSource):
     """True values, inside intervals whose widths a function chooses."""
 
+    exact = consistent = False
+
     def __init__(self, world, gamma, width):
         super().__init__(world, shipped_rules(), gamma)
         self.width = width

@@ -13,10 +13,12 @@ from ..explain.answer import Answer, explain, summary
 from ..files import Location, read_json
 from ..language.diagnostics import error_at
 from ..language.nodes import calls
-from ..language.rulebook import Rulebook, book_of
+from ..language.rulebook import RuleFiles, book_of
 from ..primitives.estimate import ZERO, Estimate
 from ..primitives.exact import ExactSource
 from ..primitives.intervals import Term
+from ..primitives.source import DISCOUNT, Given, Source
+from ..primitives.taught import Facts
 from ..reasoning import proof_file
 from ..reasoning.checker import check
 from ..reasoning.justify import justify
@@ -24,34 +26,59 @@ from ..reasoning.landmarks import Landmarks
 from ..reasoning.metacognition import ESTIMATING, JUSTIFYING
 from ..reasoning.proof import Proof
 from ..reasoning.search import Budget, Metacognition, Search, reason_to
-from ..sources.load import load_vocabulary, load_world
+from ..sources.load import load_vocabulary
 from ..validation.gate import admitted
 from ..world.arrays import Floats
+from ..world.model import NO_ACTION, World
 from ..world.vocabulary import Vocabulary
+from .worlds import Learning, opened
 
 
 class Reasoner:
-    """`world` is a World, a Gymnasium environment or id, or the path of a JSON world.
+    """`world` is a World, an agent, a Gymnasium environment or id, or the path of a world or an agent.
 
-    `rules` are files to add to the shipped ones, or a whole Rulebook to use in their place.
+    `rules` are files to add to the shipped ones, or a whole Rulebook to use in their place. The discount
+    is 0.99, or an agent's own. An environment without a true table is learned, as `learning` says.
     """
 
     def __init__(
         self,
         world: object,
         *,
-        gamma: float = 0.99,
-        rules: Location | Iterable[Location] | Rulebook = (),
+        gamma: float | None = None,
+        rules: RuleFiles = (),
         vocabulary: Vocabulary | Location | None = None,
+        facts: Location | Iterable[str] = (),
+        reward_range: tuple[float, float] | None = None,
         budget: Budget | None = None,
+        learning: Learning | None = None,
     ) -> None:
-        self.rules = admitted(book_of(rules))
-        self.world = load_world(world)
-        if vocabulary is not None:
-            self.world = self.world.named(load_vocabulary(vocabulary))
-        self.source = ExactSource(self.world, self.rules, gamma)
-        self.gamma, self.budget = self.source.gamma, budget or Budget()
-        self._landmarks = Landmarks(self.source)
+        self.rules, self.budget = admitted(book_of(rules)), budget or Budget()
+        self._known, self._notes = opened(world, learning or Learning(), self.rules)
+        self._words = Vocabulary() if vocabulary is None else load_vocabulary(vocabulary)
+        self._reward_range, self._facts = reward_range, Facts()
+        self.source = self._source(gamma)
+        self.world, self.gamma = self.source.world, self.source.gamma
+        self._landmarks = Landmarks(self.source.model)
+        if facts:
+            self.teach(facts)
+
+    def _source(self, gamma: float | None) -> Source:
+        if isinstance(self._known, World):
+            return ExactSource(
+                self._known.named(self._words), self.rules, DISCOUNT if gamma is None else gamma
+            )
+        world = self._known.experience.world().named(self._words)
+        gamma = self._known.gamma if gamma is None else gamma
+        source = self._known.source(world, self.rules, gamma, self._reward_range)
+        source.notes += self._notes
+        return self._facts.over(source)
+
+    def teach(self, facts: Location | Iterable[str]) -> None:
+        """Take a teacher's facts, such as "vdist(3, 7) = -4", from a file or as texts. Proofs cite them."""
+        self._facts = self._facts.extended(facts, self.source)
+        if not self.source.exact:
+            self.source = self._facts.over(self.source)
 
     def why(
         self, state: object, action: object = None, *, versus: object = None, mind: Metacognition = JUSTIFYING
@@ -76,21 +103,14 @@ class Reasoner:
         """The value of a formula such as "Gamma(0, 15)". States, actions and events go by number or name."""
         expression, built = self.rules.expression(formula)
         search = Search(self.source, self._landmarks, mind, self.budget)
-        world = self.world
-        finders = {"state": world.states.find, "action": world.actions.find}
 
         def estimate(term: Term) -> Estimate:
-            kinds = self.rules.signatures[term.name, len(term.arguments)].kinds
-            found = [
-                finders.get(kind, world.events.find)(given.key) if isinstance(given, _Given) else given
-                for given, kind in zip(term.arguments, kinds, strict=True)
-            ]
-            return reason_to(Term(term.name, tuple(found)), search)
+            return reason_to(self.source.found(term), search)
 
         if chosen := [name for name, kind in built.variables.items() if kind == "events"]:
             raise InputError(f"{chosen[0]} is no particular set of events. Sum over 'events' or 'states'.")
         binding = {
-            name: _Given(built.constants.get(name, name)) for name in (*built.variables, *built.constants)
+            name: Given(built.constants.get(name, name)) for name in (*built.variables, *built.constants)
         }
         evaluate = self.source.evaluator(estimate)
         value: Estimate = evaluate(expression, binding)
@@ -119,13 +139,15 @@ class Reasoner:
             )
         table = np.full(shape, np.nan)
         for targets in product(range(S), repeat=len(primitive.parameters) - 1):
-            column = self.source.column(primitive, targets)
             entries = table[..., targets[0]] if targets else table
+            entries[...] = self.source.general_values(primitive, targets, False)[0].reshape(
+                S, *[1] * by_action
+            )
             if by_action:
-                entries[world.pair_state, world.pair_action] = column.q
-                entries[world.ended] = column.v[world.ended, None]
-            else:
-                entries[:] = column.v
+                entries[~world.ended] = np.nan
+                acting = world.pair_action != NO_ACTION
+                q = self.source.general_values(primitive, targets, True)[0]
+                entries[world.pair_state[acting], world.pair_action[acting]] = q[acting]
         return table
 
     def verify(self, proof: Proof | Mapping[str, Any] | Location) -> bool:
@@ -139,15 +161,8 @@ class Reasoner:
         if not 0 <= proof.gamma <= limits.DISCOUNT:
             raise ProofError(f"No proof holds at the discount {proof.gamma}.")
         same = proof.gamma == self.gamma
-        check(proof, self.source if same else ExactSource(self.world, self.rules, proof.gamma))
+        check(proof, self.source if same else self._source(proof.gamma))
         for key, proved in summary(proof, self.world).items():
             if answer.get(key, proved) != proved:
                 raise ProofError(f"The answer's {key!r} is not what its proof shows.")
         return True
-
-
-class _Given:
-    """A number or a name as typed, to be looked up once its position tells what it is."""
-
-    def __init__(self, key: int | str) -> None:
-        self.key = key

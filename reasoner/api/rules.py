@@ -10,15 +10,13 @@ from ..errors import InputError
 from ..explain.verdicts import told
 from ..files import Location, printable
 from ..language.diagnostics import RuleError
-from ..language.rulebook import Rulebook, book_of
+from ..language.rulebook import Rulebook, RuleFiles, book_of
 from ..language.rules import Rule
 from ..validation import discover as discovery
 from ..validation.report import Report, reports
 
 if TYPE_CHECKING:
     from .questions import Reasoner
-
-RuleFiles = Location | Iterable[Location] | Rulebook
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,11 +2,9 @@
 
 import json
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -14,6 +12,7 @@ from ..files import printable
 
 if TYPE_CHECKING:
     from ..api.questions import Reasoner
+    from .progress import Progress
 
 app = typer.Typer(
     help="Ask a reinforcement-learning agent why, and get a true answer with a proof.",
@@ -23,8 +22,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-World = Annotated[str, typer.Argument(metavar="WORLD", help="A Gymnasium id, or a world in a JSON file.")]
-Gamma = Annotated[float, typer.Option(help="The discount, from 0 to just under 1.")]
+World = Annotated[str, typer.Argument(metavar="WORLD", help="A Gymnasium id, a JSON world or a saved agent.")]
+Gamma = Annotated[
+    float | None, typer.Option(help="The discount, from 0 to just under 1: 0.99, or an agent's own.")
+]
 EnvArgs = Annotated[
     list[str] | None, typer.Option("--env-arg", metavar="KEY=VALUE", help="An argument for gymnasium.make.")
 ]
@@ -34,18 +35,37 @@ VocabularyFile = Annotated[
     typer.Option("--vocabulary", metavar="FILE", help="Names for states, actions and events, in TOML."),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+FactsFile = Annotated[
+    Path | None, typer.Option("--facts", metavar="FILE", help="A teacher's facts, such as vdist(3, 7) = -4.")
+]
+RewardRange = Annotated[
+    tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="What an untried action could pay.")
+]
+Learn = Annotated[
+    int | None,
+    typer.Option(metavar="STEPS", min=1, help="The steps to learn from, where there is no true table."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 
 
-def open_reasoner(
-    world: str, env_args: list[str] | None, gamma: float, rules: list[Path] | None, vocabulary: Path | None
-) -> "Reasoner":
+def open_reasoner(world: str, options: Mapping[str, Any], update: "Progress") -> "Reasoner":
+    """`options` are a command's own parameters, of which those about the world are read."""
     from ..api.questions import Reasoner
+    from ..api.worlds import Learning
     from ..sources.arguments import parse_arguments
-    from ..sources.load import load_world
 
-    loaded = load_world(world, parse_arguments(env_args or []))
-    return Reasoner(loaded, gamma=gamma, rules=rules or (), vocabulary=vocabulary)
+    arguments = parse_arguments(options["env_args"] or [])
+    return Reasoner(
+        world,
+        gamma=options["gamma"],
+        rules=options["rules"] or (),
+        vocabulary=options["vocabulary"],
+        facts=options["facts"] or (),
+        reward_range=options["reward_range"],
+        learning=Learning(
+            arguments=arguments, steps=options["learn"], seed=options["seed"], progress=update.steps
+        ),
+    )
 
 
 def show(text: str, stream: TextIO | None = None) -> None:
@@ -56,34 +76,3 @@ def show(text: str, stream: TextIO | None = None) -> None:
 
 def show_json(data: object) -> None:
     print(json.dumps(data, allow_nan=False, indent=1))
-
-
-@contextmanager
-def working(message: str) -> Iterator[Callable[[str], None]]:
-    """Progress on standard error, once the work has lasted long enough to look like a hang.
-
-    A terminal gets a spinner. A log gets a line now and then, if the work has news.
-    """
-    latest, done = [message], threading.Event()
-
-    def report() -> None:
-        if done.wait(1.5):
-            return
-        if not sys.stderr.isatty():
-            while not done.wait(4):
-                if latest[0] != message:
-                    print(latest[0], file=sys.stderr, flush=True)
-            return
-        from rich.console import Console
-
-        with Console(stderr=True).status(message) as status:
-            while not done.wait(0.2):
-                status.update(latest[0])
-
-    thread = threading.Thread(target=report, daemon=True)
-    thread.start()
-    try:
-        yield lambda news: latest.__setitem__(0, news)
-    finally:
-        done.set()
-        thread.join()

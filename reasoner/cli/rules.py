@@ -11,8 +11,11 @@ from ..errors import InputError
 from ..files import write_text
 from .common import (
     EnvArgs,
+    FactsFile,
     Gamma,
     Json,
+    Learn,
+    RewardRange,
     Rules,
     Seed,
     VocabularyFile,
@@ -20,8 +23,8 @@ from .common import (
     open_reasoner,
     show,
     show_json,
-    working,
 )
+from .progress import working
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with a minus
@@ -41,10 +44,13 @@ def validate(
     ] = None,
     name: Annotated[str | None, typer.Option(help="The name under which to add a formula.")] = None,
     seed: Seed = 0,
-    gamma: Gamma = 0.99,
+    gamma: Gamma = None,
     env_args: EnvArgs = None,
     rules: Rules = None,
     vocabulary: VocabularyFile = None,
+    facts: FactsFile = None,
+    reward_range: RewardRange = None,
+    learn: Learn = None,
     as_json: Json = False,
 ) -> None:
     """Prove rules, or refute them with a tiny world. Exits with status 1 unless all pass."""
@@ -61,7 +67,7 @@ def validate(
     known = book_of([path for path in rules or [] if path != add])
     found = []
     with working("Validating") as update:
-        within = open_reasoner(world, env_args, gamma, rules, vocabulary) if world else None
+        within = open_reasoner(world, locals(), update) if world else None
         book = within.rules if within else known.read(add) if add and add.exists() else known
         for report in validate_all(proposals or [], within=within, rules=book, seed=seed):
             found.append(report)
@@ -101,7 +107,9 @@ def discover(
             primitive or TABLE_1,
             rules=rules or (),
             seed=seed,
-            progress=lambda done, rounds, kept: update(f"Round {done + 1} of {rounds}: {kept} rules so far"),
+            progress=lambda done, rounds, kept: update(
+                f"Round {done + 1} of {rounds}: {kept} rules so far", done / rounds
+            ),
         )
     if out:
         write_text(out, rule_file(found))

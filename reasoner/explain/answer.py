@@ -84,10 +84,10 @@ class Answer:
     def __str__(self) -> str:
         world, state = self._words.world, self._why.state
         name = world.states.name(state)
-        place = f"State {world.states.number(state)} is {name}. " if name else ""
+        place = f"State {world.label(state)} is {name}. " if name and name != world.label(state) else ""
         footer = (
             f'{place}"Worth" is the expected total reward, each step counting {self.proof.gamma} times '
-            f"as much as the one before. {self._words.source.describe()}"
+            f"as much as the one before. {self._words.source.provenance()}"
         )
         return printable(
             "\n\n".join([textwrap.fill(self.text, WIDTH), self.tree, textwrap.fill(footer, WIDTH)])
@@ -117,10 +117,12 @@ def explain(why: Justification, source: Source, landmarks: Landmarks) -> Answer:
     _name_landmarks(why.proof, source, landmarks)
     for step in why.proof.steps:
         step.text = words.caption(step)
-    notes = (
-        [] if source.world.reachable[why.state] else ["Note that this state is unreachable from the start."]
-    )
-    return Answer(english(why, words, notes), notes, why, words)
+    notes = []
+    if not source.exact:
+        notes.append("These are estimates from experience.")
+    elif not source.world.reachable[why.state]:
+        notes.append("Note that this state is unreachable from the start.")
+    return Answer(english(why, words, notes), [*notes, *source.notes], why, words)
 
 
 def _name_landmarks(proof: Proof, source: Source, landmarks: Landmarks) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..primitives.intervals import Term
 from ..reasoning.contrast import Contrast
 from ..reasoning.justify import Justification
+from ..reasoning.landmarks import least_known
 from .reasons import because, clause, slipping
 from .words import Words, listing, number
 
@@ -29,9 +30,12 @@ def english(why: Justification, words: Words, notes: list[str]) -> str:
 
 
 def _sentences(why: Justification, words: Words) -> Iterator[Sentence]:
-    action, worth = words.numbered(why.action), number(why.values[why.action].value)
+    action, worth = words.numbered(why.action), words.estimate(why.values[why.action])
     subject, own = action.replace("action", "Action", 1), why.best[0]
-    others = listing([words.action(a) for a in why.best if a != why.action])
+    others = listing([words.action(a) for a in why.close])
+    if why.verdict == "unsure":
+        yield from _unsure(why, words)
+        return
     if why.verdict == "worse":
         yield from _worse(why, words, subject)
         return
@@ -40,10 +44,6 @@ def _sentences(why: Justification, words: Words) -> Iterator[Sentence]:
     elif why.verdict == "best":
         yield Sentence(
             ESSENTIAL, f"I took {action} because it is worth the most here: {worth} in expected reward."
-        )
-    elif why.verdict == "unsure":
-        yield Sentence(
-            ESSENTIAL, f"I am not sure that {action} is best: the data cannot separate it from {others}."
         )
     else:
         tie = f"ties for best with {others}: each is worth {worth}"
@@ -60,9 +60,54 @@ def _sentences(why: Justification, words: Words) -> Iterator[Sentence]:
     yield from _rivals(why, words)
 
 
+def _unsure(why: Justification, words: Words) -> Iterator[Sentence]:
+    """What the data cannot separate, and what is missing."""
+    value = why.values[why.action]
+    untried = [a for a in (why.action, *why.close) if why.values[a].value is None]
+    if value.value is None:
+        lacking = "any action" if len(untried) == len(why.values) else words.numbered(why.action)
+        yield Sentence(ESSENTIAL, f"I cannot say: I have no data on {lacking} in this state.")
+        yield Sentence(
+            USEFUL, f"It could be worth anything from {number(value.low)} to {number(value.high)}."
+        )
+        return
+    rival = why.versus if why.versus in why.close else max(why.close, key=lambda a: why.values[a].high)
+    assert rival is not None
+    others = listing([words.action(a) for a in why.close])
+    yield Sentence(
+        ESSENTIAL,
+        f"I am not sure that {words.numbered(why.action)} is best: my data cannot separate it from {others}.",
+    )
+    against = "" if rival in untried else f", and {words.action(rival)} {words.estimate(why.values[rival])}"
+    yield Sentence(ESSENTIAL, f"It is worth {words.estimate(value)}{against}.")
+    if untried:
+        yield Sentence(
+            ESSENTIAL, f"I have never tried {listing(list(map(words.action, untried)), 'or')} here."
+        )
+    elif not words.world.reward.any():
+        yield Sentence(ESSENTIAL, "I have never seen a reward.")
+    elif gap := _missing(why, rival, words):
+        yield Sentence(ESSENTIAL, gap)
+    if why.best[0] != why.action:
+        yield Sentence(USEFUL, f"My best guess is {words.action(why.best[0])}.")
+    yield from _rivals(why, words)
+
+
+def _missing(why: Justification, rival: int, words: Words) -> str:
+    thinnest = least_known(words.source.model, why.state, (why.action, rival))
+    if not thinnest:
+        return ""
+    state, action, tries = thinnest
+    place = "here" if state == why.state else f"in {words.state(state)}"
+    if tries:
+        return f"What would help most is more tries of {words.action(action)} {place}."
+    return f"What would help most is to try {words.action(action)} {place}, which I have never done."
+
+
 def _worse(why: Justification, words: Words, subject: str) -> Iterator[Sentence]:
-    own, worth = why.best[0], number(why.values[why.action].value)
-    yield Sentence(ESSENTIAL, f"{subject} is worse than my choice, {words.numbered(own)}.")
+    own = next(found.better for found in reversed(why.contrasts) if found.worse == why.action)
+    worth, whose = number(why.values[why.action].value), "my choice, " * (own == why.best[0])
+    yield Sentence(ESSENTIAL, f"{subject} is worse than {whose}{words.numbered(own)}.")
     compared = [found for found in why.contrasts if why.versus in (found.better, found.worse)]
     for found in sorted(why.contrasts, key=lambda found: found.better != own):
         gap, told = number(found.gap), found in compared or not compared
@@ -82,9 +127,10 @@ def _worse(why: Justification, words: Words, subject: str) -> Iterator[Sentence]
             yield from _details([found], words)
     if why.versus is None:
         route = _route(why, own)
-        yield Sentence(EXTRA, f"My choice {route[3:]}" if route.startswith("It ") else route)
+        yield Sentence(EXTRA, f"My choice {route[3:]}" if route.startswith("It ") and whose else route)
     elif not compared:
-        yield Sentence(ESSENTIAL, f"{subject} and {words.numbered(why.versus)} are worth the same.")
+        same = "are worth the same" if words.source.exact else "are too close for my data to separate"
+        yield Sentence(ESSENTIAL, f"{subject} and {words.numbered(why.versus)} {same}.")
 
 
 def _rivals(why: Justification, words: Words) -> Iterator[Sentence]:

@@ -55,9 +55,8 @@ class Derivation:
         if step.relation == "~=" and own is not None and value is not None:
             mark = f"; the remainder is {number(own - value)}"
         mark += "; the rule is tested, not proved" * (step.standing == "tested")
-        branch = Branch(
-            f"{self._term(step.claim)} {relation} {number(value)}", f"[{step.rule}{mark}]", step.text
-        )
+        shown = number(value) if step.bound.source == "exact" else self.words.estimate(step.bound)
+        branch = Branch(f"{self._term(step.claim)} {relation} {shown}", f"[{step.rule}{mark}]", step.text)
         by_event = {part: [t for t in step.premises if part in t.arguments] for part in step.parts}
         for part, amount in step.parts.items():
             if amount and by_event[part]:
@@ -72,7 +71,9 @@ class Derivation:
         return branch
 
     def _equation(self, term: Term, event: str | None = None) -> str:
-        return f"{self._term(term, event)} = {number(self.proof.estimate(term).value)}"
+        estimate = self.proof.estimate(term)
+        taught = " (taught)" * (estimate.source == "taught")
+        return f"{self._term(term, event)} = {self.words.estimate(estimate)}{taught}"
 
     def _term(self, term: Term, event: str | None = None) -> str:
         """As it could be typed into `eval`."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import count
+from math import inf
 from typing import Any
 
 from ..language.nodes import Call
 from ..language.rules import Kind, Slot, Template
+from ..primitives.estimate import Estimate
 from ..primitives.source import Source
 from ..reasoning.proof import Proof, Step
 
@@ -14,6 +16,8 @@ def number(x: float | None) -> str:
     """Two decimals from 1 up, and three significant digits below."""
     if x is None:
         return "unknown"
+    if abs(x) == inf:
+        return "infinity" if x > 0 else "minus infinity"
     if abs(x) >= 1e9 or 0 < abs(x) < 0.9995:
         return f"{x:.3g}"
     return f"{round(x):d}" if abs(x - round(x)) <= 1e-9 * abs(x) else f"{x:.2f}"
@@ -47,6 +51,12 @@ class Words:
             return f"{x:.0f} steps"
         text = next(t for more in count(digits + (x < 9.95)) if float(t := f"{x:.{more}f}") > 1)
         return f"about {text.removesuffix('.0')} steps"
+
+    def estimate(self, estimate: Estimate) -> str:
+        low, high = number(estimate.low), number(estimate.high)
+        if estimate.value is None:
+            return "undefined" if estimate.source == "exact" else f"anything from {low} to {high}"
+        return number(estimate.value) if low == high else f"about {number(estimate.value)} ({low} to {high})"
 
     def action(self, action: int) -> str:
         """A name from a model file can be any word at all, so it is set in quotes."""
@@ -103,4 +113,4 @@ class Words:
 
     @staticmethod
     def _is_label(names: Any, index: int) -> bool:
-        return index not in names.given and isinstance(names.keys[index], str)
+        return index not in names.given and names.name(index) == names.keys[index]

@@ -119,7 +119,10 @@ def shipped_rules() -> Rulebook:
     return Rulebook().extended(texts, shipped=True)
 
 
-def book_of(rules: Location | Iterable[Location] | Rulebook) -> Rulebook:
+RuleFiles = Location | Iterable[Location] | Rulebook
+
+
+def book_of(rules: RuleFiles) -> Rulebook:
     """A book as it is, or the shipped one with some files added."""
     if isinstance(rules, Rulebook):
         return rules

@@ -4,6 +4,7 @@ from math import inf
 from typing import Literal, NamedTuple
 
 TIE = 1e-9  # values within this share of each other count as equal
+NEAR = 0.02  # a bound within this share of a learned value counts as tight
 Provenance = Literal["exact", "learned", "taught", "derived"]
 
 
@@ -23,6 +24,11 @@ class Estimate(NamedTuple):
     @property
     def width(self) -> float:
         return self.high - self.low
+
+    @property
+    def point(self) -> "Estimate":
+        """The value alone, as if it were sure."""
+        return self if self.value is None else self._replace(low=self.value, high=self.value)
 
     def exceeds(self, other: "Estimate") -> bool:
         """Whether this is surely the greater of the two."""

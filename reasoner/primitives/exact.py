@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..language.nodes import Call
 from ..language.rulebook import Rulebook
 from ..language.rules import Primitive
-from ..world.arrays import Floats, Mask, reached, totals
+from ..world.arrays import Floats, Mask, marked, reached, totals
 from ..world.events import Target
 from ..world.model import World
 from .bellman import ACCURACY, TINY, Bellman, fading
@@ -38,7 +38,7 @@ class Column:
 
 
 class ExactSource(Source):
-    exact = True
+    exact = consistent = True
 
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
         super().__init__(world, book, gamma)
@@ -86,12 +86,35 @@ class ExactSource(Source):
             column = self._columns[primitive, targets] = self._solve(primitive, targets)
         return column
 
+    @property
+    def model(self) -> "ExactSource":
+        return self
+
     @cached_property
     def policy(self) -> Floats:
         """The agent's own: greedy in Q, with ties going to the lowest action."""
         value = self.book.signatures["V", 1].primitive
         assert value
         return self.column(value).policy
+
+    def occupancy(self, state: int, action: int | None) -> Floats:
+        """Each pair's discounted count, from a state and under the agent's policy."""
+        world = self.world
+        first = self.policy * (world.pair_state == state)
+        if action is not None:
+            first = marked([world.pair(state, action)], len(first)).astype(float)
+        arriving = totals(world.next_state, first[world.outcome_pair] * world.probability, len(world.states))
+        return np.asarray(
+            first + self._forward.evaluate(self.gamma * arriving)[world.pair_state] * self.policy
+        )
+
+    @cached_property
+    def chain(self) -> Bellman:
+        return self.equation(self.gamma).following(self.policy)
+
+    @cached_property
+    def _forward(self) -> Bellman:
+        return self.chain.reversed()
 
     def equation(self, discount: float, stops: Mask | None = None) -> Bellman:
         world = self.world
@@ -100,12 +123,19 @@ class ExactSource(Source):
             weight[stops] = 0
         return Bellman(world.first_pair, world.first_outcome, world.next_state, weight, discount)
 
+    def shift(
+        self, primitive: Primitive, targets: tuple[Target, ...], amounts: Floats, equation: Bellman
+    ) -> Any:
+        """What to add to each pair's cumulant. A learned model puts its doubts here."""
+        return 0.0
+
     def _solve(self, primitive: Primitive, targets: tuple[Target, ...]) -> Column:
         world = self.world
         binding = dict(zip(primitive.parameters, (None, *targets), strict=True))
         stops = world.events.arrivals(binding[primitive.until]) if primitive.until else None  # type: ignore[arg-type]
         equation = self.equation(self.gamma if primitive.discount is None else primitive.discount, stops)
         amounts, final = _cumulant(primitive, binding, world, self.gamma, stops)
+        final = final + self.shift(primitive, targets, amounts, equation)
         if primitive.follow == "best":
             return self._best(
                 equation, world.expected(amounts) + final, world.expected(abs(amounts)) + abs(final)
@@ -186,6 +216,6 @@ def _cumulant(
         cumulant = Cumulant(primitive, gamma)
         amounts = cumulant.on_steps(world.reward, None if stops is None else stops * 1.0, counts)
         final = cumulant.at_the_end(visits) * world.ended[world.pair_state] * 1.0
-    if not np.max(abs(amounts)) < 1e250:
+    if not np.max(abs(amounts), initial=0) < 1e250:
         raise InputError(f"The quantity that {primitive.name} sums is too large in this world.")
     return amounts + np.zeros(len(world.reward)), final

@@ -2,10 +2,10 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from numbers import Real
-from typing import Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from .. import limits
 from ..errors import InputError
@@ -17,9 +17,22 @@ from ..world.model import World
 from .estimate import ZERO, Estimate
 from .intervals import Intervals, Term
 
+if TYPE_CHECKING:
+    from .exact import ExactSource
+
+DISCOUNT = 0.99
+
+
+class Given(NamedTuple):
+    """A number or a name as typed, to be looked up once its position tells what it is."""
+
+    key: int | str
+
 
 class Source(ABC):
     exact = False
+    consistent = False  # with every true rule already, so that reasoning cannot improve its estimates
+    notes: tuple[str, ...] = ()  # that every answer must carry
 
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
         self.world, self.book, self.gamma = world, book, checked_discount(gamma)
@@ -46,11 +59,33 @@ class Source(ABC):
     def choice(self, state: int) -> int:
         """The action that the agent takes."""
 
+    @property
+    @abstractmethod
+    def model(self) -> "ExactSource":
+        """The world solved as if it were known exactly. It suggests landmarks, and proves nothing."""
+
+    def hints(self, state: int, action: int | None) -> Sequence[int]:
+        """Landmarks that this source knows to be worth trying, ahead of the model's."""
+        return ()
+
+    def provenance(self) -> str:
+        return " ".join([self.describe(), *self.notes])
+
     def over(self, book: Rulebook) -> Self:
         """The same source, for a book that may declare more primitives."""
         source = copy.copy(self)
         Source.__init__(source, self.world, book, self.gamma)
         return source
+
+    def found(self, term: Term) -> Term:
+        """A term with each Given argument looked up in this world."""
+        world, kinds = self.world, self.book.signatures[term.name, len(term.arguments)].kinds
+        finders = {"state": world.states.find, "action": world.actions.find}
+        arguments = [
+            finders.get(kind, world.events.find)(given.key) if isinstance(given, Given) else given
+            for given, kind in zip(term.arguments, kinds, strict=True)
+        ]
+        return Term(term.name, tuple(arguments))
 
     def evaluator(self, estimate: Callable[[Term], Estimate]) -> Intervals:
         return Intervals(estimate, self.gamma, self.world.events.partition, len(self.world.states))

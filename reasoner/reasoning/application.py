@@ -10,7 +10,7 @@ from ..language.evaluate import Binding
 from ..language.nodes import Call, Formula, Total, walk
 from ..language.rearrange import FLIPPED, Form
 from ..language.rules import Rule, Template
-from ..primitives.estimate import ZERO, Estimate
+from ..primitives.estimate import NEAR, ZERO, Estimate
 from ..primitives.intervals import Term
 from ..primitives.source import Source
 from .proof import Step
@@ -84,15 +84,15 @@ class Application:
             relation=form.relation if slope.low > 0 else FLIPPED[form.relation],
             bound=bound._replace(low=bound.low - margin.high, high=bound.high + margin.high),
             premises=tuple(self.premises),
-            tight=bound.ties(own),
+            tight=_is_tight(bound, own),
             standing=form.rule.standing or "tested",
             parts=parts,
         )
 
     def template(self) -> Template | None:
         """The first of the rule's wordings whose condition holds."""
-        templates = self.form.rule.templates
-        return next((t for t in templates if self.source.evaluate(t.condition, self.binding)), None)
+        evaluate = self.source.evaluator(lambda term: self.source.estimate(term).point)
+        return next((t for t in self.form.rule.templates if evaluate(t.condition, self.binding)), None)
 
 
 def applications(
@@ -125,6 +125,12 @@ def applications(
         if all(full[a] in world.available(full[s]) for s, a in rule.pairs):
             ranks = (rank for (rank, _), kind in zip(chosen, free.values(), strict=True) if kind == "state")
             yield max(ranks, default=BINDINGS), Application(form, full, claim, source)
+
+
+def _is_tight(bound: Estimate, own: Estimate) -> bool:
+    if bound.value is None or own.value is None:
+        return False
+    return abs(bound.value - own.value) <= bound.noise + own.noise + min(own.width, NEAR * abs(own.value))
 
 
 def _sums_over_states(rule: Rule) -> bool:

@@ -16,7 +16,7 @@ from ..language.nodes import Formula, Total
 from ..language.rearrange import Form, as_written, rearranged
 from ..language.rulebook import Rulebook
 from ..language.rules import Kind
-from ..primitives.estimate import Estimate
+from ..primitives.estimate import NEAR, Estimate
 from ..primitives.intervals import Term
 from ..primitives.source import Source
 from .checker_arithmetic import Arithmetic, term_of
@@ -123,7 +123,11 @@ def _replay(step: Step, form: Form, proof: Proof, truth: Mapping[Term, Estimate]
     clash = step.relation != "<=" and bound.low > own.high + noise
     clash |= step.relation != ">=" and bound.high < own.low - noise
     require(not (clash and own.source == "exact"), f"contradicts this world, where the claim is {own}")
-    require(step.tight == (max(high - own.low, own.high - low) <= noise), "is wrongly marked tight, or not")
+    distance = inf if bound.value is None or own.value is None else abs(bound.value - own.value)
+    slack = min(own.high - own.low, NEAR * abs(own.value or 0))
+    # The two arithmetics allow for rounding differently, so a hair's breadth may go either way.
+    fits = distance <= 2 * noise + slack if step.tight else distance > min(noise, own.noise) / 2 + slack
+    require(fits, "is wrongly marked tight, or not")
 
     summands = premises.summed(form.bound, binding) if type(form.bound) is Total else []
     parts = {str(inner[form.bound.variable]): inner for inner in summands}
@@ -152,14 +156,17 @@ def _check_verdict(question: Question, proof: Proof, truth: Mapping[Term, Estima
     own, leads = proof.estimate(asked), []
     for rival in rivals:
         other, noise = proof.estimate(rival), truth[asked].noise + truth[rival].noise
-        leads.append((own.low - other.high, own.high - other.low, noise))
+        least, most = own.low - other.high, own.high - other.low
+        # Errors that two values share cancel in their gap, so a claim about it can be narrower.
+        if (gap := Term("gap", (*asked.arguments, rival.arguments[1]))) in truth:
+            least, most = max(least, proof.estimate(gap).low), min(most, proof.estimate(gap).high)
+        leads.append((least, most, noise))
     if any(most < -noise for _, most, noise in leads):
         verdict = "worse"
     elif all(least > noise for least, _, noise in leads):
         verdict = "best"
     else:
-        settled = all(least > noise or -noise <= least <= most <= noise for least, most, noise in leads)
-        verdict = "tied" if settled else "unsure"
+        verdict = "tied" if source.exact else "unsure"
     _require(verdict == question.verdict, f"The verdict is {verdict}, not {question.verdict}.")
 
 

@@ -65,9 +65,9 @@ class Contrast:
 def contrast(search: Search, state: int, better: int, worse: int) -> Contrast:
     term = Term("gap", (state, better, worse))
     gap = reason_to(term, search).value or 0.0
-    split = next((s for s in search.proof.steps_for(term) if s.tight and s.parts), None)
+    split = next((s for s in search.proof.steps_for(term) if s.relation == "==" and s.parts), None)
     events = search.source.world.events.partition
-    if split is None or not set(split.parts) <= set(events):
+    if split is None or not split.tight or gap <= 0 or not set(split.parts) <= set(events):
         return Contrast(better, worse, gap, {})
     parts = {event: amount for event, amount in split.parts.items() if amount}
     world, amounts = search.source.world, parts
@@ -174,6 +174,8 @@ def _hazard(pair: _Pair, search: Search, lost: float) -> Difference | None:
 def _slip(search: Search, state: int, better: int, worse: int) -> Slip | None:
     world, source = search.source.world, search.source
     safe, risky = (set(world.next_state[world.outcomes(state, a)].tolist()) for a in (better, worse))
+    if not (source.exact and safe and risky):  # experience cannot show that an action never goes somewhere
+        return None
     worth = {t: source.estimate(Term("V", (t,))) for t in safe | risky}
     spot = min(risky, key=lambda t: worth[t].low)
     if len(risky) == 1 or world.ended[spot] or not all(worth[t].exceeds(worth[spot]) for t in safe):
@@ -192,4 +194,6 @@ def _slip(search: Search, state: int, better: int, worse: int) -> Slip | None:
 
 
 def _rounded(estimate: Estimate) -> float:
-    return 1.0 if estimate.ties(CERTAIN) else 0.0 if estimate.ties(ZERO) else estimate.value or 0.0
+    return (
+        1.0 if estimate.point.ties(CERTAIN) else 0.0 if estimate.point.ties(ZERO) else estimate.value or 0.0
+    )

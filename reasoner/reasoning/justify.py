@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import networkx as nx
 
 from ..language.rearrange import forms
-from ..primitives.estimate import Estimate
+from ..primitives.estimate import ZERO, Estimate
 from ..primitives.intervals import Term
 from .contrast import Contrast, contrast
 from .metacognition import candidates, trials
@@ -24,42 +24,57 @@ class Justification:
     verdict: Verdict
     values: dict[int, Estimate]
     best: list[int]  # the actions that no other surely beats; the agent takes the first
+    close: list[int]  # those that the action does not surely beat
     contrasts: list[Contrast]
 
 
 def justify(search: Search, state: int, action: int | None, versus: int | None) -> Justification:
-    actions = search.source.world.available(state)
-    values = {a: search.source.estimate(Term("Q", (state, a))) for a in actions}
-    top = max(values.values(), key=lambda value: value.low)
-    own = search.source.choice(state)
-    best = sorted((a for a in actions if not top.exceeds(values[a])), key=lambda a: a != own)
-    action = best[0] if action is None else action
+    source, actions = search.source, search.source.world.available(state)
+    if not source.consistent:  # reasoning may change the values, and with them the choice
+        for a in actions:
+            reason_to(Term("Q", (state, a)), search)
+            search.spent = 0
+    terms = {a: Term("Q", (state, a)) for a in actions}
+    values = {
+        a: search.proof.estimate(q) if q in search.proof else source.estimate(q) for a, q in terms.items()
+    }
 
+    def lead(a: int, b: int) -> Estimate:
+        """How much more a is worth than b. Errors that the two values share cancel in their gap."""
+        x, y = values[a], values[b]
+        lead = Estimate(None, x.low - y.high, x.high - y.low, "derived", x.noise + y.noise)
+        gap = lead if source.exact else source.estimate(Term("gap", (state, a, b)))
+        return lead._replace(low=max(lead.low, gap.low), high=min(lead.high, gap.high))
+
+    own = source.choice(state)
+    ranked = sorted(actions, key=lambda a: (values[a].value is None, -(values[a].value or 0)))
+    unbeaten = [a for a in ranked if not any(lead(b, a).exceeds(ZERO) for b in ranked if b != a)]
+    best = sorted(unbeaten, key=lambda a: (a != own, a if source.exact else 0))
+    action = best[0] if action is None else action
     for told in dict.fromkeys([action, action if action in best else best[0]]):
-        reason_to(Term("Q", (state, told)), search)
-    for a in actions:
-        search.cite(Term("Q", (state, a)))
-    verdict = _verdict(values[action], [values[a] for a in actions if a != action])
+        reason_to(terms[told], search)
+    for term in terms.values():
+        search.cite(term)
+
+    leads = {a: lead(action, a) for a in actions if a != action}
+    close = [a for a in leads if not leads[a].exceeds(ZERO)]
+    verdict: Verdict = "tied" if source.exact else "unsure"  # no amount of data shows two values to be equal
+    verdict = "worse" if action not in best else verdict if close else "best"
     search.proof.question = Question(state, action, verdict)
 
+    beater = next((a for a in (*best, *ranked) if a != action and lead(a, action).exceeds(ZERO)), action)
     if versus is not None:
-        pairs = [(action, versus), (versus, action), *([] if action in best else [(best[0], action)])]
-    elif action in best:
-        pairs = [(action, a) for a in sorted(actions, key=lambda a: -values[a].low) if a not in best][:RIVALS]
+        pairs = [(action, versus), (versus, action), (beater, action)]
     else:
-        pairs = [(best[0], action)]
-    contrasts = [
-        contrast(search, state, a, b) for a, b in dict.fromkeys(pairs) if values[a].exceeds(values[b])
-    ]
+        pairs = (
+            [(action, a) for a in ranked if a not in best][:RIVALS] if action in best else [(beater, action)]
+        )
+    compared = [(a, b) for a, b in dict.fromkeys(pairs) if a != b and lead(a, b).exceeds(ZERO)]
+    contrasts = [contrast(search, state, a, b) for a, b in compared]
+    for a in () if source.exact else leads:
+        search.cite(Term("gap", (state, action, a)))
     _show_users_rules(search)
-    return Justification(search.proof, state, action, versus, verdict, values, best, contrasts)
-
-
-def _verdict(own: Estimate, others: list[Estimate]) -> Verdict:
-    if any(other.exceeds(own) for other in others):
-        return "worse"
-    close = [other for other in others if not own.exceeds(other)]
-    return "best" if not close else "tied" if all(map(own.ties, close)) else "unsure"
+    return Justification(search.proof, state, action, versus, verdict, values, best, close, contrasts)
 
 
 def _show_users_rules(search: Search) -> None:

@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 from cachetools import LRUCache
 
-from ..primitives.bellman import Bellman
 from ..primitives.estimate import ZERO
 from ..primitives.exact import ExactSource
 from ..primitives.intervals import Term
@@ -57,31 +56,18 @@ class Landmarks:
     def _routes(self, state: int, action: int | None) -> tuple[Floats, Floats]:
         """Each outcome's discounted count from here, and the share of all success that passes it."""
         world, source = self.world, self.source
-        first = source.policy * (world.pair_state == state)
-        if action is not None:
-            first = marked([world.pair(state, action)], len(first)).astype(float)
-        arriving = totals(world.next_state, first[world.outcome_pair] * world.probability, len(world.states))
-        occupancy = self._forward.evaluate(source.gamma * arriving)
-        flow = (first + occupancy[world.pair_state] * source.policy)[world.outcome_pair] * world.probability
+        flow = source.occupancy(state, action)[world.outcome_pair] * world.probability
         for tier, success in enumerate(self._successes):
             if (total := flow @ success) > 0:
                 if tier not in self._prospects:
                     cumulant = totals(
-                        world.pair_state, source.policy * world.expected(success), len(arriving)
+                        world.pair_state, source.policy * world.expected(success), len(world.states)
                     )
                     self._prospects[tier] = (
-                        success + source.gamma * self._chain.evaluate(cumulant)[world.next_state]
+                        success + source.gamma * source.chain.evaluate(cumulant)[world.next_state]
                     )
                 return flow, flow * self._prospects[tier] / total
         return flow, np.zeros(len(flow))
-
-    @cached_property
-    def _chain(self) -> Bellman:
-        return self.source.equation(self.source.gamma).following(self.source.policy)
-
-    @cached_property
-    def _forward(self) -> Bellman:
-        return self._chain.reversed()
 
     @cached_property
     def _successes(self) -> list[Floats]:
@@ -102,3 +88,16 @@ class Landmarks:
             notable |= members[world.next_state] & ~members[world.outcome_state]
         fair = (world.reward >= events.usual_reward) & moves | (world.reward > max(events.usual_reward, 0))
         return np.asarray(notable & fair | events.masks[END])
+
+
+def least_known(model: ExactSource, state: int, actions: tuple[int, int]) -> tuple[int, int, int] | None:
+    """The state and action, with its tries so far, that the comparison of two actions most needs data on."""
+    world = model.world
+    if world.visits is None:
+        return None
+    reliance = abs(model.occupancy(state, actions[0]) - model.occupancy(state, actions[1]))
+    # Wherever either goes, an untried action might turn out better than the one now taken.
+    passing = totals(world.pair_state, reliance, len(world.states))[world.pair_state]
+    doubt = np.where(world.untried, passing, reliance / np.sqrt(np.maximum(world.visits, 1)) / 2)
+    pair = int((doubt * ~world.ended[world.pair_state]).argmax())
+    return int(world.pair_state[pair]), int(world.pair_action[pair]), int(world.visits[pair])

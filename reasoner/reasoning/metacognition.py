@@ -15,17 +15,24 @@ from .proof import Step
 from .search import Metacognition, Search
 
 PRECISION = 0.02  # an interval this narrow, as a share of its value, needs no reasoning
+SURER = 1  # when justifying, how deep to go for the sake of confidence alone
 BREADTH = 8  # applications per claim, when estimating
 
 
 def confident(prim: Term, own: Estimate, search: Search) -> bool:
-    return own.source == "exact" or (own.value is not None and own.width <= PRECISION * abs(own.value))
+    if search.source.consistent or own.source in ("exact", "taught"):
+        return True
+    return own.value is not None and own.width <= PRECISION * abs(own.value)
 
 
 def plain(prim: Term, own: Estimate, search: Search) -> bool:
     """CONFIDENT when justifying. A sum of rewards is not plain enough to say until it is taken apart."""
     signature = search.source.book.signatures[prim.name, len(prim.arguments)]
-    return confident(prim, own, search) and bool(search.open) and (own.ties(ZERO) or not signature.is_worth)
+    return (
+        confident(prim, own, search)
+        and bool(search.open)
+        and (own.point.ties(ZERO) or not signature.is_worth)
+    )
 
 
 def generate(prim: Term, search: Search) -> Iterator[Application]:
@@ -41,8 +48,16 @@ def generate(prim: Term, search: Search) -> Iterator[Application]:
     yield from (application for _, application in useful[:BREADTH])
 
 
-def generate_telling(prim: Term, search: Search) -> Iterator[Application]:
-    """GENERATE when justifying: the first tight shipped rule, or failing that the nearest.
+def generate_for_reader(prim: Term, search: Search) -> Iterator[Application]:
+    """GENERATE when justifying: what tells the story, then what may make an unsure value surer."""
+    if search.source.book.signatures[prim.name, len(prim.arguments)].is_worth:
+        yield from _telling(prim, search)
+    if not confident(prim, search.source.estimate(prim), search) and len(search.open) <= SURER:
+        yield from generate(prim, search)
+
+
+def _telling(prim: Term, search: Search) -> Iterator[Application]:
+    """The first tight shipped rule, or failing that the nearest.
 
     A user's tight rule comes before it, but does not take its place, which could lose the reasons.
     """
@@ -87,8 +102,17 @@ def resolve(own: Estimate, steps: list[Step], search: Search) -> tuple[Estimate,
     ), kept
 
 
+def resolve_for_reader(own: Estimate, steps: list[Step], search: Search) -> tuple[Estimate, list[Step]]:
+    """RESOLVE when justifying. The first tight step stays even if it narrows nothing: it is the story."""
+    if search.source.consistent:
+        return own, steps
+    estimate, kept = resolve(own, steps, search)
+    story = next((step for step in steps if step.tight or step.parts), None)
+    return estimate, [step for step in steps if step is story or step in kept]
+
+
 ESTIMATING = Metacognition(confident=confident, generate=generate, resolve=resolve)
-JUSTIFYING = Metacognition(confident=plain, generate=generate_telling, resolve=resolve)
+JUSTIFYING = Metacognition(confident=plain, generate=generate_for_reader, resolve=resolve_for_reader)
 
 
 def candidates(
@@ -104,7 +128,8 @@ def candidates(
     def states() -> Sequence[int]:
         if signature.kinds[0] != "state":
             return ()
-        return prior(prim.arguments[0], prim.arguments[1] if (0, 1) in signature.pairs else None)
+        origin = prim.arguments[0], prim.arguments[1] if (0, 1) in signature.pairs else None
+        return list(dict.fromkeys([*search.source.hints(*origin), *prior(*origin)]))
 
     ranked = [
         (form.rule.shipped, rank, application)

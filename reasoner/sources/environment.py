@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..world.model import World
 from ..world.table import from_table
 from .toy_text import vocabulary_of
-from .trial import check_table, sample_starts
+from .trial import NoTable, check_table, name_of, sample_starts
 
 
 def make(name: str, arguments: Mapping[str, Any]) -> gym.Env[Any, Any]:
@@ -25,16 +25,13 @@ def make(name: str, arguments: Mapping[str, Any]) -> gym.Env[Any, Any]:
 
 def from_environment(env: gym.Env[Any, Any]) -> World:
     core: Any = env.unwrapped
-    name = env.spec.id if env.spec else type(core).__name__
+    name = name_of(env)
     if not isinstance(env.action_space, gym.spaces.Discrete):
         raise InputError(
             f"{name} has the actions {env.action_space}, and only discrete ones can be explained."
         )
     if not isinstance(getattr(core, "P", None), Mapping | list):
-        raise InputError(
-            f"{name} has no transition table (env.unwrapped.P), and exact answers need one. "
-            "Describe it as a JSON world, or with World.from_table or World.from_arrays."
-        )
+        raise NoTable(f"{name} has no transition table.")
     try:
         start = getattr(core, "initial_state_distrib", None)
         table = f"the transition table of {name}"

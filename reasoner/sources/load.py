@@ -3,39 +3,38 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ..errors import InputError
 from ..files import Location, conform, read_text
-from ..world.model import World
 from ..world.vocabulary import Event, Vocabulary
 
-
-def load_world(given: object, arguments: Mapping[str, Any] | None = None) -> World:
-    """From a World, a Gymnasium environment or id, or the path of a JSON file."""
-    is_file = isinstance(given, os.PathLike) or (
-        isinstance(given, str) and (given.lower().endswith(".json") or os.path.isfile(given))
-    )
-    if arguments and (is_file or not isinstance(given, str)):
-        raise InputError("Environment arguments go with a Gymnasium id only.")
-    if isinstance(given, World):
-        return given
-    if is_file:
-        return World.from_json(Path(str(given)))
-
+if TYPE_CHECKING:
     import gymnasium as gym
 
-    from .environment import from_environment, make
+
+def is_file(given: object) -> bool:
+    named = isinstance(given, str) and (
+        given.lower().endswith((".json", ".agent", ".npz")) or os.path.isfile(given)
+    )
+    return named or isinstance(given, os.PathLike)
+
+
+def load_environment(given: object, arguments: Mapping[str, Any] | None = None) -> "gym.Env[Any, Any]":
+    import gymnasium as gym
+
+    from .environment import make
 
     if isinstance(given, str):
-        return from_environment(make(given, arguments or {}))
+        return make(given, arguments or {})
     if isinstance(given, gym.Env):
-        return from_environment(given)
+        return given
     raise InputError(
-        f"A world is a World, one Gymnasium environment, its id or a JSON file, not a {type(given).__name__}."
+        "A world is a World, one Gymnasium environment, its id, an agent or a file, "
+        f"not a {type(given).__name__}."
     )
 
 
@@ -63,7 +62,21 @@ def load_vocabulary(given: Vocabulary | Location) -> Vocabulary:
         data = tomllib.loads(read_text(given))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{given} is not valid TOML: {error}.") from error
-    file = conform({key.casefold(): value for key, value in data.items()}, _VocabularyFile, str(given))
+    return vocabulary_from(data, str(given))
+
+
+def vocabulary_data(vocabulary: Vocabulary) -> dict[str, Any]:
+    """As a vocabulary file holds it."""
+    plain = msgspec.to_builtins(replace(vocabulary, describe=None), str_keys=True, enc_hook=_as_plain)
+    return {key: value for key, value in msgspec.json.decode(msgspec.json.encode(plain)).items() if value}
+
+
+def _as_plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
+def vocabulary_from(data: Mapping[str, Any], given: str) -> Vocabulary:
+    file = conform({key.casefold(): value for key, value in data.items()}, _VocabularyFile, given)
     return Vocabulary(
         states=_numbered(file.states),
         actions=_numbered(file.actions),

@@ -7,19 +7,20 @@ import numpy as np
 from ..world.names import Key
 from ..world.vocabulary import Event, Vocabulary
 
+STOCK = "gymnasium.envs.toy_text"
 STANDS = ["Red", "Green", "Yellow", "Blue"]
 ABOARD = len(STANDS)
 
 
 def vocabulary_of(env: Any) -> Vocabulary:
     """The words for an unwrapped environment, if it is of a kind that we know."""
-    known = {"TaxiEnv": _taxi, "FrozenLakeEnv": _lake, "CliffWalkingEnv": _cliff}
+    known = {"TaxiEnv": _taxi, "FrozenLakeEnv": _lake, "CliffWalkingEnv": _cliff, "BlackjackEnv": _cards}
     # A subclass may give the same numbers other meanings, and wrong words are worse than none.
-    return known[type(env).__name__](env) if is_stock(env) else Vocabulary()
+    return known[type(env).__name__](env) if type(env).__module__.startswith(STOCK) else Vocabulary()
 
 
 def is_stock(env: Any) -> bool:
-    return type(env).__module__.startswith("gymnasium.envs.toy_text") and hasattr(env, "P")
+    return type(env).__module__.startswith(STOCK) and hasattr(env, "P")
 
 
 def _taxi(env: Any) -> Vocabulary:
@@ -79,6 +80,18 @@ def _cliff(env: Any) -> Vocabulary:
             "bumping into the wall": Event(reward=-1, stays=True),
         },
         describe=lambda state: _cell(state, env.shape[1]),
+    )
+
+
+def _cards(env: Any) -> Vocabulary:
+    def describe(state: int) -> str:
+        total, shown, soft = np.unravel_index(state, [space.n for space in env.observation_space])
+        return f"a {'soft' if soft else 'hard'} {total} against the dealer's {'ace' if shown == 1 else shown}"
+
+    return Vocabulary(
+        actions={0: "stick", 1: "hit"},
+        events={"losing the hand": Event(reward=-1), "winning the hand": Event(reward=1)},
+        describe=describe,
     )
 
 

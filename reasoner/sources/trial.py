@@ -30,6 +30,10 @@ TRIES = 12  # how often each outcome of a wrapped world is due to come up
 SURPRISE = 25  # a count this many nats less likely than the table says is no accident
 
 
+class NoTable(InputError):
+    """An environment has no table to be trusted, so it can only be learned. The message says why."""
+
+
 def check_table(env: gym.Env[Any, Any], world: World) -> None:
     """Raise if the environment is seen to differ from its table. The environment is left untouched."""
     wrappers = list(_wrappers(env))
@@ -45,9 +49,14 @@ def check_table(env: gym.Env[Any, Any], world: World) -> None:
 
 def sample_starts(env: gym.Env[Any, Any]) -> dict[Any, float]:
     """The start distribution of an environment that does not publish it, from many resets."""
-    core = _private_copy(env).unwrapped
+    core = private_copy(env).unwrapped
     core.reset(seed=0)
     return {state: count / WALK for state, count in Counter(core.reset()[0] for _ in range(WALK)).items()}
+
+
+def name_of(env: gym.Env[Any, Any]) -> str:
+    spec = env.unwrapped.spec
+    return spec.id if spec else type(env.unwrapped).__name__
 
 
 def _wrappers(env: Any) -> Iterator[str]:
@@ -61,13 +70,14 @@ def _is_harmless(wrapper: Any) -> bool:
     return type(wrapper).__name__ in HARMLESS and type(wrapper).__module__.startswith("gymnasium.")
 
 
-def _private_copy(env: Any) -> Any:
+def private_copy(env: Any) -> Any:
     """A copy that shares the table, draws nothing, and does without the outer recording wrappers."""
     while isinstance(env, gym.Wrapper) and _is_harmless(env) and type(env).__name__ != "TimeLimit":
         env = env.env
     core = env.unwrapped
     screens = [getattr(core, name, None) for name in ("window", "window_surface", "clock")]
-    copied = copy.deepcopy(env, {id(core.P): core.P} | {id(screen): None for screen in screens if screen})
+    shared = {id(core.P): core.P} if hasattr(core, "P") else {}
+    copied = copy.deepcopy(env, shared | {id(screen): None for screen in screens if screen})
     copied.unwrapped.render_mode = None
     return copied
 
@@ -75,8 +85,8 @@ def _private_copy(env: Any) -> Any:
 class _Trial:
     def __init__(self, env: gym.Env[Any, Any], world: World, wrappers: list[str]) -> None:
         self.world, self.wrappers = world, wrappers
-        self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
-        self.env = _private_copy(env)
+        self.name = name_of(env)
+        self.env = private_copy(env)
         self.tries: Counter[tuple[int, int]] = Counter()
         self.seen = np.zeros(len(world.reward))
         self.random = np.random.default_rng(0)
@@ -86,10 +96,7 @@ class _Trial:
         wrapped = (
             f" The table does not know of the wrapper {', '.join(self.wrappers)}." if self.wrappers else ""
         )
-        raise InputError(
-            f"The transition table of {self.name} cannot be trusted: {cause}.{wrapped} "
-            "Describe the real behaviour as a JSON world, or with World.from_table."
-        )
+        raise NoTable(f"The transition table of {self.name} cannot be trusted: {cause}.{wrapped}")
 
     def reset(self, seed: int | None = None) -> int:
         observation, _ = self.env.reset(seed=seed)

@@ -24,16 +24,24 @@ class Listing:
     reward: Floats
     ends: Mask
 
+    def __add__(self, other: "Listing") -> "Listing":
+        return Listing(*map(np.append, vars(self).values(), vars(other).values()))
+
     def __getitem__(self, chosen: Mask | Ints) -> "Listing":
         return Listing(*(column[chosen] for column in vars(self).values()))
 
 
-def assemble(listing: Listing, start: Floats, states: Names, actions: Names, source: str) -> World:
-    start = _checked_start(start)
-    listing = _checked(listing, states, actions)
-    ended = _end_states(listing, start > 0)
-    _require_rows(listing, start > 0, ended, states, actions)
-    listing = listing[~ended[listing.state]]
+def assemble(
+    listing: Listing, start: Floats, states: Names, actions: Names, source: str, *, counted: bool = False
+) -> World:
+    """If `counted`, the probabilities are counts from experience, and what is not listed is untried."""
+    if counted:
+        ended = _end_states(listing, (start > 0) | marked(listing.state, len(states)))
+    else:
+        start, listing = _checked_start(start), _checked(listing, states, actions)
+        ended = _end_states(listing, start > 0)
+        _require_rows(listing, start > 0, ended, states, actions)
+        listing = listing[~ended[listing.state]]
 
     # Whatever else is entered by ending needs a twin, from which nothing follows.
     twinned = np.unique(listing.next_state[listing.ends & ~ended[listing.next_state]])
@@ -45,17 +53,20 @@ def assemble(listing: Listing, start: Floats, states: Names, actions: Names, sou
     original = np.append(np.arange(len(states)), twinned)
     states = replace(states, keys=[*states.keys, *_twin_names(states, twinned)])
 
-    listing = _merged(listing)
-    rowless = np.flatnonzero(~marked(listing.state, len(states)))
-    width = len(actions) + 1
+    listing, width = merged(listing), len(actions) + 1
     codes = listing.state * width + listing.action - NO_ACTION
-    pairs = np.sort(np.append(codes[np.diff(codes, prepend=-1) > 0], rowless * width))
+    acting = codes[np.diff(codes, prepend=-1) > 0]
+    if counted:
+        acting = (np.flatnonzero(~ended)[:, None] * width + np.arange(1, width)).ravel()
+    pairs = np.sort(np.append(acting, np.flatnonzero(~marked(acting // width, len(states))) * width))
     outcome_pair = np.searchsorted(pairs, codes)
+    weights = totals(outcome_pair, listing.probability, len(pairs))
     return World(
         pair_state=pairs // width,
         pair_action=pairs % width + NO_ACTION,
         outcome_pair=outcome_pair,
-        probability=listing.probability / totals(outcome_pair, listing.probability, len(pairs))[outcome_pair],
+        probability=listing.probability / weights[outcome_pair],
+        visits=weights if counted else None,
         next_state=listing.next_state,
         reward=listing.reward,
         start=np.append(start, np.zeros(len(twinned))),
@@ -123,9 +134,9 @@ def _require_rows(listing: Listing, starts: Mask, ended: Mask, states: Names, ac
         raise InputError(f"The start state {states.keys[int((starts & rowless).argmax())]!r} has no actions.")
 
 
-def _merged(listing: Listing) -> Listing:
+def merged(listing: Listing) -> Listing:
     """Outcomes that differ in nothing become one. Those whose rewards differ stay apart."""
-    columns = listing.reward, listing.next_state, listing.action, listing.state
+    columns = listing.ends, listing.reward, listing.next_state, listing.action, listing.state
     order = np.lexsort(columns)
     new = np.any([np.diff(column[order], prepend=np.nan) != 0 for column in columns], axis=0)
     return replace(listing[order[new]], probability=totals(np.cumsum(new) - 1, listing.probability[order], 0))

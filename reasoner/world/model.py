@@ -37,6 +37,7 @@ class World:
     states: Names
     actions: Names
     source: str  # where the model came from, to finish "Exact, from ..."
+    visits: Floats | None = None  # of each pair, if the world is known only from experience
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
     @staticmethod
@@ -63,7 +64,10 @@ class World:
         """The same world, with these words added."""
         states = {self.states.find(key): name for key, name in vocabulary.states.items()}
         actions = {self.actions.find(key): name for key, name in vocabulary.actions.items()}
-        describe = vocabulary.describe or self.states.describe
+        listed, words = int(self.original.max()) + 1, vocabulary.describe
+        describe = (
+            self.states.describe if words is None else lambda state: words(state) if state < listed else None
+        )
         return replace(
             self,
             states=replace(self.states, given={**self.states.given, **states}, describe=describe),
@@ -105,14 +109,22 @@ class World:
     def deterministic(self) -> bool:
         return bool((self.probability == 1).all())
 
+    @cached_property
+    def untried(self) -> Mask:
+        """The pairs of which there is no data. They have an action, but no outcomes."""
+        return np.asarray((np.diff(self.first_outcome) == 0) & (self.pair_action != NO_ACTION))
+
     def meets(self, assumption: str) -> bool:
         """Whether a rule that makes this assumption applies here."""
-        return {
-            "deterministic": self.deterministic,
-            "endless": not self.ended.any(),
-            "nonnegative_rewards": bool(self.reward.min() >= 0),
-            "nonpositive_rewards": bool(self.reward.max() <= 0),
-        }[assumption]
+        return (
+            self.visits is None
+            and {  # experience cannot show that something never happens
+                "deterministic": self.deterministic,
+                "endless": not self.ended.any(),
+                "nonnegative_rewards": bool(self.reward.min() >= 0),
+                "nonpositive_rewards": bool(self.reward.max() <= 0),
+            }[assumption]
+        )
 
     def available(self, state: int) -> list[int]:
         actions = self.pair_action[self.first_pair[state] : self.first_pair[state + 1]]

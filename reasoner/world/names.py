@@ -7,13 +7,27 @@ from functools import cached_property
 from typing import SupportsIndex
 from unicodedata import normalize
 
+import numpy as np
+
 from ..errors import InputError, suggest
 
 Key = int | str
 
 
 def as_key(given: object) -> Key:
-    """A whole number however it is spelled (3, "3", 3.0, a NumPy scalar), and otherwise a name."""
+    """A whole number however it is spelled (3, "3", 3.0, a NumPy scalar), and otherwise a name.
+
+    An observation of several numbers is named as "(14, 10, 0)", whether it comes as a tuple or as text.
+    """
+    if isinstance(given, tuple | list) or (isinstance(given, np.ndarray) and given.ndim):
+        given = ",".join(map(str, np.ravel(np.array(given, object)))) + ","
+    if (
+        isinstance(given, str)
+        and "," in given
+        and re.fullmatch(r"(?i)[\s(\[]*((-?\d+|true|false)\b[\s,]*)+[\s)\]]*", given)
+    ):
+        parts = re.findall(r"-?\d+", given.lower().replace("true", "1").replace("false", "0"))
+        return f"({', '.join(parts)})"
     if isinstance(given, str):
         return int(given) if re.fullmatch(r"\s*(0|-?[1-9][0-9]{0,17})\s*", given) else normalize("NFC", given)
     if isinstance(given, float) and given.is_integer():
@@ -36,7 +50,7 @@ class Names:
     kind: str
     keys: Sequence[Key]  # as the source has them
     given: Mapping[int, str] = field(default_factory=dict)  # by a vocabulary
-    describe: Callable[[int], str] | None = None
+    describe: Callable[[int], str | None] | None = None
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -45,9 +59,7 @@ class Names:
         key = self.keys[index]
         if index in self.given:
             return self.given[index]
-        if isinstance(key, str):
-            return key
-        return self.describe(index) if self.describe else None
+        return (self.describe and self.describe(index)) or (key if isinstance(key, str) else None)
 
     def number(self, index: int) -> int:
         """The source's own number, or the position where the source uses names."""

@@ -29,7 +29,7 @@ class Vocabulary:
     sets: Mapping[str, Sequence[Key]] = field(default_factory=dict)
     events: Mapping[str, Event] = field(default_factory=dict)
     features: Mapping[str, Sequence[float | str]] = field(default_factory=dict)  # a value per state
-    describe: Callable[[int], str] | None = None  # words for any other state, from its position
+    describe: Callable[[int], str | None] | None = None  # words for any other state, from its position
 
     def __or__(self, other: "Vocabulary") -> "Vocabulary":
         """Both vocabularies. Where they differ the right one wins, and its events come first."""

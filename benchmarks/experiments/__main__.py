@@ -1,0 +1,18 @@
+"""Run the experiments named on the command line, or all of them, and draw their plots in docs/plots."""
+
+import argparse
+import pkgutil
+from importlib import import_module
+
+from . import __path__ as folder
+
+known = [module.name for module in pkgutil.iter_modules(folder) if module.name not in ("__main__", "harness")]
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(known)}")
+parser.add_argument("--seeds", type=int, default=20)
+arguments = parser.parse_args()
+
+print("| Experiment | Target | Measured |\n|---|---|---|")
+for name in arguments.names or known:
+    for row in import_module(f".{name}", __package__).run(range(arguments.seeds)):
+        print(f"| {' | '.join(row)} |", flush=True)

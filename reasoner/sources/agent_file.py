@@ -1,0 +1,122 @@
+"""Saved agents: a zip of plain arrays and one JSON header. docs/formats.md describes it."""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from .. import limits
+from ..errors import InputError
+from ..files import Location, conform, write_bytes
+from ..world.experience import Experience, Transitions
+from ..world.listing import Listing, merged
+from ..world.names import Names
+from .load import vocabulary_data, vocabulary_from
+
+FORMAT, VERSION = "reasoner-agent", 1
+
+
+@dataclass(frozen=True)
+class SavedAgent:
+    name: str
+    gamma: float
+    seed: int
+    options: dict[str, Any]
+    experience: Experience
+    arrays: dict[str, Any]
+
+
+class _Header(Struct):
+    agent: str
+    gamma: float
+    seed: int
+    options: dict[str, Any]
+    origin: str
+    states: list[int | str]
+    actions: list[int | str]
+    descriptions: list[str | None]
+    vocabulary: dict[str, Any]
+
+
+def write_agent(path: Location, agent: SavedAgent) -> None:
+    seen, describe = agent.experience, agent.experience.vocabulary.describe
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "agent": agent.name,
+        "gamma": agent.gamma,
+        "seed": agent.seed,
+        "options": agent.options,
+        "origin": seen.origin,
+        "states": list(seen.states.keys),
+        "actions": list(seen.actions.keys),
+        "descriptions": [describe(state) for state in range(len(seen.states))] if describe else [],
+        "vocabulary": vocabulary_data(seen.vocabulary),
+    }
+    arrays = {
+        "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
+        "starts": seen.starts + np.zeros(len(seen.states)),
+        **{f"tally/{name}": column for name, column in vars(seen.tally).items()},
+        **{f"agent/{name}": array for name, array in agent.arrays.items()},
+    }
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, **arrays)
+    write_bytes(path, content.getvalue())
+
+
+def read_agent(path: Location) -> SavedAgent:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > limits.AGENT_BYTES:
+                raise InputError(f"{path} unpacks to over the limit of {limits.AGENT_BYTES:,} bytes.")
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        return _agent(json.loads(arrays["header"].tobytes()), arrays, str(path))
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        ValueError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        raise InputError(f"{path} is not an agent saved by 'reasoner train', or it is damaged.") from error
+
+
+def _agent(data: dict[str, Any], arrays: dict[str, Any], path: str) -> SavedAgent:
+    if data["format"] != FORMAT:
+        raise ValueError(data["format"])
+    if data["version"] != VERSION:
+        raise InputError(f"{path} has format version {data['version']!r}, and this release reads {VERSION}.")
+    header = conform(data, _Header, path)
+    words = vocabulary_from(header.vocabulary, path)
+    if header.descriptions:
+        words = replace(words, describe=dict(enumerate(header.descriptions)).get)
+    blank = Experience(Names("state", header.states), Names("action", header.actions), header.origin, words)
+    state, action, count, successor, reward, ends = (arrays[f"tally/{name}"] for name in vars(blank.tally))
+    seen = Transitions.of(state, action, reward, successor, ends)
+    blank.check(seen)
+    starts = arrays["starts"].astype(float).reshape(len(header.states))
+    if (
+        count.shape != state.shape
+        or not (np.isfinite(count) & (count > 0)).all()
+        or not (starts >= 0).all()
+        or header.seed < 0
+    ):
+        raise ValueError("counts")
+    tally = merged(
+        Listing(seen.state, seen.action, count.astype(float), seen.next_state, seen.reward, seen.ends)
+    )
+    own = {name.removeprefix("agent/"): array for name, array in arrays.items() if name.startswith("agent/")}
+    experience = replace(blank, tally=tally, starts=starts)
+    return SavedAgent(header.agent, header.gamma, header.seed, header.options, experience, own)
