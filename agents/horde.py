@@ -1,0 +1,160 @@
+"""A Horde: model-free, off-policy TD learning of every goal from every step.
+
+Tables are kept online for what fits. Any other demon is learned when it is first asked for, by one pass
+over the stored steps, and so comes out just as it would have if it had been kept online all along.
+"""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from reasoner.errors import InputError, suggest
+from reasoner.language.rulebook import Rulebook
+from reasoner.language.rules import Primitive
+from reasoner.primitives.learned import Agent, RewardRange
+from reasoner.primitives.source import Source
+from reasoner.world.arrays import Floats
+from reasoner.world.experience import Experience, Transitions
+from reasoner.world.model import World
+
+from .horde_demons import Family, leader_of, precision
+from .horde_kernels import step_sizes
+from .horde_source import HordeSource
+
+CHUNK = 10_000  # steps whose cumulants are worked out together
+
+
+class Horde(Agent):
+    """`primitives` are kept online for the goals in `landmarks`, within `memory` megabytes.
+
+    The step size at a pair's visit n is patience / (patience + n - 1).
+    """
+
+    name = "horde"
+
+    def __init__(
+        self,
+        experience: Experience,
+        book: Rulebook,
+        gamma: float,
+        seed: int,
+        *,
+        primitives: Sequence[str] | None = None,
+        landmarks: Sequence[int | str] | None = None,
+        memory: float = 256,
+        patience: float = 8,
+    ) -> None:
+        super().__init__(experience, book, gamma, seed)
+        for option, number in [("memory", memory), ("patience", patience)]:
+            if not (isinstance(number, Real) and 0 < float(number) < np.inf):
+                raise InputError(f"The horde's {option} must be a number above 0, not {number!r}.")
+        S, A = len(experience.states), len(experience.actions)
+        groups = _groups(book, None if primitives is None else _listed(primitives))
+        each = S * A * precision(gamma).itemsize * sum(len(group) for group, aimed in groups if aimed)
+        self.landmarks = self._chosen(landmarks, int(memory * 1e6 / max(each, 1)))
+        self.families = [
+            Family(group, self.gamma, S, A, self.landmarks if aimed else ())
+            for group, aimed in groups
+            if self.landmarks or not aimed
+        ]
+        self.patience = float(patience)
+        self.options = {
+            "primitives": None if primitives is None else _listed(primitives),
+            "landmarks": None if landmarks is None else [experience.states.keys[g] for g in self.landmarks],
+            "memory": memory,
+            "patience": patience,
+        }
+        self.revised = False  # by anything but TD, so that the stored steps no longer give the tables
+        self._log = [(Transitions.of([], [], [], [], []), np.zeros(0))]
+        self._seen = np.zeros((S * A, 3))
+        self._pending: list[tuple[Transitions, Floats]] = []  # restored, and not yet in the tables
+
+    def learn(self, batch: Transitions) -> None:
+        super().learn(batch)
+        self._store(batch)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Bring the tables up to date. A loaded agent puts that off until it needs them whole."""
+        while self._pending:
+            batch, alpha = self._pending.pop(0)
+            for family in self.families:
+                family.learn(batch, alpha)
+
+    def current(self, steps: int) -> list[Family]:
+        """The online tables, if they stand at that many steps."""
+        return self.families if steps == self.experience.steps and not self._pending else []
+
+    def log(self) -> tuple[Transitions, Floats]:
+        """Every step so far, with its step size."""
+        if len(self._log) > 1:
+            batches, alphas = zip(*self._log, strict=True)
+            columns = zip(*(vars(batch).values() for batch in batches), strict=True)
+            self._log = [(Transitions(*map(np.concatenate, columns)), np.concatenate(alphas))]
+        return self._log[0]
+
+    def source(self, world: World, book: Rulebook, gamma: float, reward_range: RewardRange | None) -> Source:
+        return HordeSource(self, world, book, gamma, reward_range)
+
+    def arrays(self) -> dict[str, Any]:
+        tables = {f"table{i}": family.q for i, family in enumerate(self.families) if self.revised}
+        return {**vars(self.log()[0]), **tables}
+
+    def restore(self, arrays: Mapping[str, Any]) -> None:
+        steps = Transitions.of(*(arrays[name] for name in vars(self.log()[0])))
+        self.experience.check(steps)
+        recount = Experience(self.experience.states, self.experience.actions, "")
+        recount.add(steps)
+        if not all(map(np.array_equal, vars(recount.tally).values(), vars(self.experience.tally).values())):
+            raise ValueError("its steps are not those that it tallied")
+        self._store(steps)
+        if "table0" in arrays:
+            for i, family in enumerate(self.families):
+                family.q[...] = arrays[f"table{i}"].reshape(family.q.shape)
+                family.tried[...] = self.visits > 0
+            self.revised, self._pending = True, []
+
+    @property
+    def visits(self) -> Floats:
+        """By state and action."""
+        return self._seen[:, 0].reshape(len(self.experience.states), -1)
+
+    def _store(self, batch: Transitions) -> None:
+        for start in range(0, len(batch), CHUNK):
+            part = Transitions(*(column[start : start + CHUNK].copy() for column in vars(batch).values()))
+            pair = part.state * len(self.experience.actions) + part.action
+            alpha = step_sizes(self._seen, pair, 2 * part.next_state + part.ends, part.reward, self.patience)
+            self._log.append((part, alpha))
+            self._pending.append((part, alpha))
+
+    def _chosen(self, landmarks: Sequence[int | str] | None, room: int) -> list[int]:
+        """Those given, or all states, or as many as fit, evenly spread."""
+        states = self.experience.states
+        if landmarks is None:
+            return np.linspace(0, len(states) - 1, min(room, len(states))).round().astype(int).tolist()  # type: ignore[no-any-return]
+        chosen = list(dict.fromkeys(map(states.find, _listed(landmarks))))
+        if len(chosen) > room:
+            raise InputError(f"The horde's memory holds {room:,} landmarks, not {len(chosen):,}.")
+        return chosen
+
+
+def _groups(book: Rulebook, names: list[str] | None) -> list[tuple[list[Primitive], bool]]:
+    """The members of each family, and whether it has goals. By default, goals that steer their leader."""
+    declared = {s.name: s.primitive for s in book.signatures.values() if s.primitive}
+    fitting = {name: p for name, p in declared.items() if len(p.parameters) <= 2 and not p.given_arrival}
+    for name in set(names or ()) - fitting.keys():
+        if name in declared:
+            raise InputError(f"{name} cannot be kept online. It is learned when it is asked for.")
+        raise InputError(f"There is no primitive called {name!r}.{suggest(str(name), fitting)}")
+    groups: dict[tuple[Primitive, bool], dict[Primitive, None]] = {}
+    for name, primitive in fitting.items():
+        leader, targets = leader_of(primitive, primitive.parameters[1:], book)
+        if targets == primitive.parameters[1:] if names is None else name in names:
+            groups.setdefault((leader, len(primitive.parameters) > 1), {leader: None})[primitive] = None
+    return [(list(members), aimed) for (_, aimed), members in groups.items()]
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
