@@ -1,8 +1,8 @@
 """A model from counts, solved exactly.
 
-Its intervals come from an ensemble. Each member is the same model with every pair's one-step target
-moved by a draw from that target's sampling error, and solved again. That is the delta method, except that
-a member may change its policy. What was never tried is bounded apart, by the best and worst feasible.
+Its intervals come from an ensemble. Each member redraws every pair's probabilities from their counts (the
+Bayesian bootstrap), adds an error for outcomes not yet seen, and is solved again. What was never tried is
+bounded apart, by the best and the worst that are feasible.
 """
 
 from functools import cached_property
@@ -19,12 +19,13 @@ from reasoner.primitives.exact import Column
 from reasoner.primitives.intervals import Term
 from reasoner.primitives.learned import Agent, Guess, LearnedSource, RewardRange, Values
 from reasoner.primitives.source import Source
-from reasoner.world.arrays import Floats, totals
+from reasoner.world.arrays import Floats, Mask, totals
 from reasoner.world.events import Target
 from reasoner.world.model import World
 
-MEMBERS = 24
-Z = 2.07  # Student's t at 97.5%, for a spread measured from that many members
+MEMBERS = 32
+Z = 2.3  # Student's t would be 2.04; values are skewed, and on held-out seeds that covered only 90%
+FEW = 4  # visits, which in a random world say next to nothing
 DOUBT = 1.0  # pseudo-visits that a pair owes to outcomes it has not shown yet
 
 
@@ -44,8 +45,11 @@ class CountsSource(LearnedSource):
             return column.q if by_action else column.v
 
         value = solved(self._guess)
+        if primitive.discount == 1 and self._extremes:  # nothing bounds what a thin pair does to these
+            return value, value - np.inf, value + np.inf
         extremes = np.array([value, *map(solved, self._extremes)])
-        below, above = _margins(np.array([solved(member) for member in self._members]) - value)
+        members = np.clip([solved(member) for member in self._members], *self.feasible(primitive))
+        below, above = _margins(members - value)
         return value, extremes.min(axis=0) - below, extremes.max(axis=0) + above
 
     def _estimate(self, term: Term) -> Estimate:
@@ -76,12 +80,19 @@ class CountsSource(LearnedSource):
 
     @cached_property
     def _members(self) -> list["_Member"]:
-        draws = np.random.default_rng(0).normal(size=(MEMBERS // 2, len(self.world.pair_state)))
-        return [_Member(self, draw) for draw in (*draws, *-draws)]
+        return [_Member(self, np.random.default_rng(index)) for index in range(MEMBERS)]
+
+    @cached_property
+    def thin(self) -> Mask:
+        """The pairs that could do anything: untried, or hardly tried in a world that is seen to be random."""
+        assert self.world.visits is not None
+        return np.asarray(
+            (self.world.visits <= FEW * (self.novelty > 0.2)) & ~self.world.ended[self.world.pair_state]
+        )
 
     @cached_property
     def _extremes(self) -> list["_Extreme"]:
-        matters = (self.world.untried & self.world.reachable[self.world.pair_state]).any()
+        matters = (self.thin & self.world.reachable[self.world.pair_state]).any()
         return [_Extreme(self, *leaning) for leaning in product([0, 1], repeat=2)] if matters else []
 
     @cached_property
@@ -90,59 +101,68 @@ class CountsSource(LearnedSource):
         visits, kinds = self.world.visits, np.diff(self.world.first_outcome)
         assert visits is not None
         repeated = visits > 1
-        return float(
-            ((kinds[repeated] > 1).sum() + 1 / max(visits[repeated].sum(), 1)) / max(repeated.sum(), 1)
-        )
+        surprises = (kinds[repeated] > 1).sum() + 1 / max(visits[repeated].sum(), 1)
+        return float(surprises / max(repeated.sum(), 1))
 
-    def error(
-        self, primitive: Primitive, targets: tuple[Target, ...], amounts: Floats, equation: Bellman
-    ) -> Floats:
-        """The standard error of each pair's one-step target."""
-        world, visits = self.world, self.world.visits
+    def unseen(self, primitive: Primitive, targets: tuple[Target, ...], amounts: Floats) -> Floats:
+        """The error in each pair's one-step target from outcomes that it has not shown yet.
+
+        They are taken to be like those seen from the same state, or from anywhere.
+        """
+        world, visits, states = self.world, self.world.visits, len(self.world.states)
         assert visits is not None
-        v = np.nan_to_num(self._guess.column(primitive, targets).v)
-        target = amounts + equation.weight / world.probability * v[world.next_state]
+        v = np.nan_to_num(self._guess.column(primitive, targets).v)[world.next_state]
+        if primitive.until:
+            v = v * ~world.events.arrivals(targets[primitive.parameters.index(primitive.until) - 1])
+        target = amounts + (self.gamma if primitive.discount is None else primitive.discount) * v
+        share = visits / np.maximum(totals(world.pair_state, visits, states), 1)[world.pair_state]
+
+        def by_state(of_pairs: Floats) -> Floats:
+            return totals(world.pair_state, share * of_pairs, states)[world.pair_state]
+
         mean = world.expected(target)
-        spread = world.expected((target - mean[world.outcome_pair]) ** 2)
-        # An outcome not yet seen is taken to be like those seen from the same state, or anywhere.
-        states, weight = (
-            len(world.states),
-            visits / np.maximum(totals(world.pair_state, visits, len(world.states)), 1)[world.pair_state],
-        )
-        centre = totals(world.pair_state, weight * mean, states)[world.pair_state]
-        nearby = totals(world.pair_state, weight * (spread + (mean - centre) ** 2), states)[world.pair_state]
-        unseen = self.novelty * DOUBT * (nearby + (mean - centre) ** 2 + nearby[visits > 0].mean())
-        return np.asarray(np.sqrt((visits * spread + unseen) / np.maximum(visits, 1) ** 2) * (visits > 0))
+        centre = by_state(mean)
+        spread = by_state(world.expected((target - centre[world.outcome_pair]) ** 2))
+        variance = self.novelty * DOUBT * (spread + (mean - centre) ** 2 + np.median(spread[visits > 0]))
+        return np.asarray(np.sqrt(variance) / np.maximum(visits, 1) * (visits > 0))
 
 
 class _Member(Guess):
-    def __init__(self, source: CountsSource, draw: Floats) -> None:
+    def __init__(self, source: CountsSource, random: np.random.Generator) -> None:
         super().__init__(source)
-        self.source, self.draw = source, draw
+        world, self.source = source.world, source
+        assert world.visits is not None
+        drawn = random.gamma(world.probability * world.visits[world.outcome_pair])
+        self.world = world.reweighted(drawn / totals(world.outcome_pair, drawn, 0)[world.outcome_pair])
+        self.draw = random.normal(size=len(world.pair_state))
 
     def shift(
         self, primitive: Primitive, targets: tuple[Target, ...], amounts: Floats, equation: Bellman
     ) -> Any:
-        moved = self.draw * self.source.error(primitive, targets, amounts, equation)
+        # Without a discount, an error on a loop would add up for ever.
+        moved = self.draw * self.source.unseen(primitive, targets, amounts) if equation.discount < 1 else 0
         return super().shift(primitive, targets, amounts, equation) + moved
 
 
 class _Extreme(Guess):
-    """Untried pairs are as bad (0) or as good (1) as can be: for the policy followed, and for the sum."""
+    """Thin pairs are as bad (0) or as good (1) as can be: for the policy followed, and for the sum."""
 
     def __init__(self, source: CountsSource, policy: int, sums: int) -> None:
         super().__init__(source)
-        self.leaning = policy, sums
+        self.thin, self.leaning = source.thin, (policy, sums)
 
     def shift(
         self, primitive: Primitive, targets: tuple[Target, ...], amounts: Floats, equation: Bellman
     ) -> Any:
-        return self.world.untried * np.clip(
-            self.feasible(primitive)[self.leaning[primitive.follow != "best"]], -1e30, 1e30
-        )
+        ends, side = np.clip(self.feasible(primitive), -1e30, 1e30), self.leaning[primitive.follow != "best"]
+        # A pair that was tried keeps its outcome, so it takes the whole range to outweigh that.
+        return np.where(self.world.untried, ends[side], self.thin * (ends[side] - ends[1 - side]))
 
 
 def _margins(deviations: Floats) -> tuple[Any, Any]:
-    """How far the truth may lie below and above a value, from which members err as it does from it."""
-    bias, spread = deviations.mean(axis=0), Z * deviations.std(axis=0, ddof=1)
-    return spread + np.maximum(bias, 0), spread + np.maximum(-bias, 0)
+    """How far the truth may lie below and above a value.
+
+    Members err from the value as it does from the truth, so where they are biased upward, it lies lower.
+    """
+    bias, variance = deviations.mean(axis=0), deviations.var(axis=0, ddof=1)
+    return Z * np.sqrt(variance + np.maximum(bias, 0) ** 2), Z * np.sqrt(variance + np.minimum(bias, 0) ** 2)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .api.worlds import Learning
     from .language.rulebook import Rulebook, shipped_rules
     from .reasoning.search import Budget
+    from .world.experience import Transitions
     from .world.model import World
     from .world.vocabulary import Event, Vocabulary
 
@@ -24,6 +25,7 @@ _HOMES = {
     "train": "api.training",
     "Reasoner": "api.questions",
     "Rulebook": "language.rulebook",
+    "Transitions": "world.experience",
     "Vocabulary": "world.vocabulary",
     "World": "world.model",
     "discover": "api.rules",
@@ -40,6 +42,7 @@ __all__ = [
     "Reasoner",
     "ReasonerError",
     "Rulebook",
+    "Transitions",
     "Vocabulary",
     "World",
     "discover",

@@ -13,7 +13,7 @@ from reasoner.world.experience import Transitions
 from ..worlds import torus
 from .harness import Row, band, mean, over_seeds, plot
 
-VISITS = (1, 3, 10, 30, 100, 300)
+VISITS = (1, 3, 5, 10, 30, 100, 300)
 TARGETS = {"counts": 92, "horde": 90}
 PRIMITIVES = ("V", "Gamma", "vdist")
 

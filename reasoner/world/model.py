@@ -5,6 +5,7 @@ States own consecutive *pairs* (a state with one of its actions), and pairs own 
 these arrays needs a special case for it.
 """
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -74,6 +75,12 @@ class World:
             actions=replace(self.actions, given={**self.actions.given, **actions}),
             vocabulary=self.vocabulary | vocabulary,
         )
+
+    def reweighted(self, probability: Floats) -> "World":
+        """The same outcomes and events, at other probabilities."""
+        world = copy.copy(self)
+        vars(world).update(probability=probability, events=self.events)
+        return world
 
     def __repr__(self) -> str:
         return f"<World of {len(self.states):,} states and {len(self.actions)} actions, from {self.source}>"
