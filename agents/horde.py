@@ -19,6 +19,7 @@ from reasoner.world.arrays import Floats
 from reasoner.world.experience import Experience, Transitions
 from reasoner.world.model import World
 
+from .consistency import absorb
 from .horde_demons import Family, leader_of, precision
 from .horde_kernels import step_sizes
 from .horde_source import HordeSource
@@ -29,7 +30,8 @@ CHUNK = 10_000  # steps whose cumulants are worked out together
 class Horde(Agent):
     """`primitives` are kept online for the goals in `landmarks`, within `memory` megabytes.
 
-    The step size at a pair's visit n is patience / (patience + n - 1).
+    The step size at a pair's visit n is patience / (patience + n - 1). Every `consistency` steps, if that
+    is not 0, the tables are moved toward the rules. `hints` landmarks are offered by a learned generator.
     """
 
     name = "horde"
@@ -44,44 +46,68 @@ class Horde(Agent):
         primitives: Sequence[str] | None = None,
         landmarks: Sequence[int | str] | None = None,
         memory: float = 256,
-        patience: float = 8,
+        patience: float = 16,
+        consistency: int = 0,
+        hints: int = 0,
     ) -> None:
         super().__init__(experience, book, gamma, seed)
         for option, number in [("memory", memory), ("patience", patience)]:
             if not (isinstance(number, Real) and 0 < float(number) < np.inf):
                 raise InputError(f"The horde's {option} must be a number above 0, not {number!r}.")
+        for option, count in [("consistency", consistency), ("hints", hints)]:
+            if type(count) is not int or count < 0:
+                raise InputError(f"The horde's {option} must be a whole number, 0 or more, not {count!r}.")
         S, A = len(experience.states), len(experience.actions)
         groups = _groups(book, None if primitives is None else _listed(primitives))
-        each = S * A * precision(gamma).itemsize * sum(len(group) for group, aimed in groups if aimed)
+        each = S * A * precision(gamma).itemsize * sum(len(group) + 1 for group, aimed in groups if aimed)
         self.landmarks = self._chosen(landmarks, int(memory * 1e6 / max(each, 1)))
         self.families = [
-            Family(group, self.gamma, S, A, self.landmarks if aimed else ())
+            Family(group, self.gamma, (S, A), self.landmarks if aimed else ())
             for group, aimed in groups
             if self.landmarks or not aimed
         ]
-        self.patience = float(patience)
+        self.patience, self.consistency, self.hints = float(patience), consistency, hints
         self.options = {
             "primitives": None if primitives is None else _listed(primitives),
             "landmarks": None if landmarks is None else [experience.states.keys[g] for g in self.landmarks],
             "memory": memory,
             "patience": patience,
+            "consistency": consistency,
+            "hints": hints,
         }
-        self.revised = False  # by anything but TD, so that the stored steps no longer give the tables
+        self.revisions = 0  # by anything but TD, after which the stored steps no longer give the tables
         self._log = [(Transitions.of([], [], [], [], []), np.zeros(0))]
         self._seen = np.zeros((S * A, 3))
         self._pending: list[tuple[Transitions, Floats]] = []  # restored, and not yet in the tables
 
     def learn(self, batch: Transitions) -> None:
-        super().learn(batch)
-        self._store(batch)
+        self.experience.check(batch)
+        every, done = self.consistency, self.experience.steps
+        for part in _cut(batch, range(every - done % every, len(batch), every) if every else ()):
+            super().learn(part)
+            self._store(part)
+            self.catch_up()
+            if every and len(part) and self.experience.steps % every == 0:
+                absorb(self)
+
+    def revise(self) -> None:
+        """Ready the tables to be changed by other means than TD, which must know how far to trust them."""
+        if not self.revisions:
+            shape, self._pending = self.visits.shape, list(self._log)
+            self.families = [
+                Family(f.members, f.gamma, shape, f.goals.tolist(), trust=True) for f in self.families
+            ]
+        self.revisions += 1
         self.catch_up()
 
     def catch_up(self) -> None:
         """Bring the tables up to date. A loaded agent puts that off until it needs them whole."""
         while self._pending:
             batch, alpha = self._pending.pop(0)
-            for family in self.families:
-                family.learn(batch, alpha)
+            cuts = range(CHUNK, len(batch), CHUNK)
+            for part, alphas in zip(_cut(batch, cuts), np.split(alpha, cuts), strict=True):
+                for family in self.families:
+                    family.learn(part, alphas)
 
     def current(self, steps: int) -> list[Family]:
         """The online tables, if they stand at that many steps."""
@@ -99,7 +125,7 @@ class Horde(Agent):
         return HordeSource(self, world, book, gamma, reward_range)
 
     def arrays(self) -> dict[str, Any]:
-        tables = {f"table{i}": family.q for i, family in enumerate(self.families) if self.revised}
+        tables = {f"table{i}": family.q for i, family in enumerate(self.families) if self.revisions}
         return {**vars(self.log()[0]), **tables}
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
@@ -109,12 +135,14 @@ class Horde(Agent):
         recount.add(steps)
         if not all(map(np.array_equal, vars(recount.tally).values(), vars(self.experience.tally).values())):
             raise ValueError("its steps are not those that it tallied")
-        self._store(steps)
         if "table0" in arrays:
+            self.revise()
+        self._store(steps)
+        if self.revisions:
             for i, family in enumerate(self.families):
                 family.q[...] = arrays[f"table{i}"].reshape(family.q.shape)
                 family.tried[...] = self.visits > 0
-            self.revised, self._pending = True, []
+            self._pending = []
 
     @property
     def visits(self) -> Floats:
@@ -122,18 +150,16 @@ class Horde(Agent):
         return self._seen[:, 0].reshape(len(self.experience.states), -1)
 
     def _store(self, batch: Transitions) -> None:
-        for start in range(0, len(batch), CHUNK):
-            part = Transitions(*(column[start : start + CHUNK].copy() for column in vars(batch).values()))
-            pair = part.state * len(self.experience.actions) + part.action
-            alpha = step_sizes(self._seen, pair, 2 * part.next_state + part.ends, part.reward, self.patience)
-            self._log.append((part, alpha))
-            self._pending.append((part, alpha))
+        pair = batch.state * len(self.experience.actions) + batch.action
+        alpha = step_sizes(self._seen, pair, 2 * batch.next_state + batch.ends, batch.reward, self.patience)
+        self._log.append((batch, alpha))
+        self._pending.append((batch, alpha))
 
     def _chosen(self, landmarks: Sequence[int | str] | None, room: int) -> list[int]:
         """Those given, or all states, or as many as fit, evenly spread."""
         states = self.experience.states
         if landmarks is None:
-            return np.linspace(0, len(states) - 1, min(room, len(states))).round().astype(int).tolist()  # type: ignore[no-any-return]
+            return [round(g) for g in np.linspace(0, len(states) - 1, min(room, len(states)))]
         chosen = list(dict.fromkeys(map(states.find, _listed(landmarks))))
         if len(chosen) > room:
             raise InputError(f"The horde's memory holds {room:,} landmarks, not {len(chosen):,}.")
@@ -154,6 +180,12 @@ def _groups(book: Rulebook, names: list[str] | None) -> list[tuple[list[Primitiv
         if targets == primitive.parameters[1:] if names is None else name in names:
             groups.setdefault((leader, len(primitive.parameters) > 1), {leader: None})[primitive] = None
     return [(list(members), aimed) for (_, aimed), members in groups.items()]
+
+
+def _cut(batch: Transitions, cuts: Sequence[int]) -> list[Transitions]:
+    """Copies, since they are kept and the caller may reuse its arrays."""
+    columns = (np.split(column.copy(), cuts) for column in vars(batch).values())
+    return [Transitions(*part) for part in zip(*columns, strict=True)]
 
 
 def _listed(given: Any) -> list[Any]:

@@ -58,13 +58,23 @@ def precision(gamma: float) -> Any:
 
 
 class Family:
-    """A leader and the primitives that follow its greedy policy, for all of some goals at once."""
+    """A leader and the primitives that follow its greedy policy, for all of some goals at once.
+
+    With `trust`, a last demon learns how much of each value rests on data, and not on the initial 0.
+    """
 
     def __init__(
-        self, members: Sequence[Primitive], gamma: float, states: int, actions: int, goals: Sequence[int] = ()
+        self,
+        members: Sequence[Primitive],
+        gamma: float,
+        shape: tuple[int, int],
+        goals: Sequence[int] = (),
+        *,
+        trust: bool = False,
     ) -> None:
         self.members, self.gamma, self.goals = list(members), gamma, np.array(goals, np.int64)
-        self.q = np.zeros((states, actions, len(members), max(len(goals), 1)), precision(gamma))
+        (states, actions), self.trust = shape, trust
+        self.q = np.zeros((states, actions, len(members) + trust, max(len(goals), 1)), precision(gamma))
         self.tried = np.zeros((states, actions), bool)
         self.column = np.full(states, -1)  # of each state that is a goal
         self.column[self.goals] = np.arange(len(goals))
@@ -76,6 +86,8 @@ class Family:
         steps = Happenings(lambda _: enters, lambda _: leaves, lambda _: enters * 1.0)
         ends = np.broadcast_to(batch.ends, goal.shape)
         terms = [one_step(member, self.gamma, batch.reward, ends, steps) for member in self.members]
+        if self.trust:
+            terms.append(np.array([1 - terms[0][1], terms[0][1]]))
         moves = np.column_stack([batch.state, batch.action, batch.next_state])
         self.update(np.arange(len(batch)), alpha, moves, self.column[goal[1:].T], np.array(terms))
 
@@ -85,6 +97,10 @@ class Family:
         alpha, goals = np.asarray(alpha, self.q.dtype), np.ascontiguousarray(goals)
         td(self.q, self.tried, order, alpha, moves, goals, amount, discount)
 
-    def greedy(self, columns: Any = slice(None)) -> Ints:
-        """The leader's action, by state and goal. Ties go to the lowest."""
-        return np.asarray(np.where(self.tried[..., None], self.q[:, :, 0, columns], -np.inf).argmax(axis=1))
+    def greedy(self, state: Any, column: Any) -> Ints:
+        """The leader's action, for arrays of states and columns. Ties go to the lowest."""
+        return np.asarray(np.where(self.tried[state], self.q[state, :, 0, column], -np.inf).argmax(axis=-1))
+
+    def table(self, member: int, column: int = 0) -> tuple[Floats, Ints]:
+        """One demon's values by state and action, and the action that it follows in each state."""
+        return self.q[:, :, member, column].astype(float), self.greedy(np.arange(len(self.q)), column)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from reasoner.primitives.kernels import _compiled
+from reasoner.primitives.kernels import compiled
 from reasoner.world.arrays import Floats, Ints, Mask
 
 
-@_compiled
+@compiled
 def step_sizes(seen: Floats, pair: Ints, successor: Ints, reward: Floats, patience: float) -> Floats:
     """Each step's alpha. `seen` holds each pair's visits, and its outcome for as long as it has only one.
 
@@ -25,7 +25,7 @@ def step_sizes(seen: Floats, pair: Ints, successor: Ints, reward: Floats, patien
     return alpha
 
 
-@_compiled
+@compiled
 def td(
     q: Any, tried: Mask, order: Ints, alpha: Any, moves: Ints, goals: Ints, amount: Any, discount: Any
 ) -> None:
@@ -37,23 +37,27 @@ def td(
     _, actions, demons, width = q.shape
     v = np.zeros((demons, width), q.dtype)  # of the next state
     apart = np.zeros(goals.shape[1], q.dtype)
+    known, lowest = np.zeros(actions, np.uint64), q.dtype.type(-np.inf)
     for t, row in enumerate(order):
         s, a, successor = moves[row, 0], moves[row, 1], moves[row, 2]
-        found = False
-        for b in range(actions):
-            if not tried[successor, b]:  # no data, so it must not win the maximum
-                continue
-            for d in range(demons - 1, -1, -1):  # the leader last, since the others compare with it
-                if found:
-                    for g in range(width):
-                        better = q[successor, b, 0, g] > v[0, g]
-                        v[d, g] = q[successor, b, d, g] if better else v[d, g]
-                else:
-                    for g in range(width):
-                        v[d, g] = q[successor, b, d, g]
-            found = True
-        if not found:
+        count = 0
+        for b in range(actions):  # an untried action is no data, and must not win the maximum
+            known[count] = b
+            count += tried[successor, b]
+        if not count:
             v[:] = 0
+        # Four actions meet in registers at a time, since stores cost more than comparisons.
+        for i in range(0, count, 4):
+            last = count - 1
+            four = known[i], known[min(i + 1, last)], known[min(i + 2, last)], known[min(i + 3, last)]
+            for d in range(demons - 1, -1, -1):  # the leader last, since the others compare with it
+                for g in range(width):
+                    best, value = (v[0, g], v[d, g]) if i else (lowest, lowest)
+                    for j in range(4):
+                        rival, its = q[successor, four[j], 0, g], q[successor, four[j], d, g]
+                        value = its if rival > best else value
+                        best = rival if rival > best else best
+                    v[d, g] = value
         tried[s, a] = True
         step, rest = alpha[t], q.dtype.type(1) - alpha[t]
         for d in range(demons):

@@ -64,7 +64,9 @@ class HordeSource(LearnedSource):
         own = super()._estimate(term)
         if self.book.signatures[term.name, len(term.arguments)].definition is None or own.value is None:
             return own
-        settled = self.settled.over(self.book).estimate(term)
+        settled = (self.settled if self.settled.book is self.book else self.settled.over(self.book)).estimate(
+            term
+        )
         low, high = max(own.low, settled.low), min(own.high, settled.high)
         return own._replace(low=min(low, own.value), high=max(high, own.value))
 
@@ -92,8 +94,7 @@ class HordeSource(LearnedSource):
             column = family.column[goal] if targets else 0
             fits = family.gamma == self.gamma and bool(len(family.goals)) == bool(targets) and column >= 0
             if fits and members[0] == leader and vars(primitive) in members:
-                q = family.q[:, :, members.index(vars(primitive)), column]
-                return q.astype(float), family.greedy([column])[:, 0]
+                return family.table(members.index(vars(primitive)), column)
         return None
 
     def _replayed(self, primitive: Primitive, targets: tuple[Target, ...]) -> tuple[Floats, Ints]:
@@ -111,10 +112,10 @@ class HordeSource(LearnedSource):
             return np.where(chance > 0, joint / chance, np.nan), action
 
     def _replay(self, leader: Primitive, terms: Sequence[Floats]) -> tuple[Floats, Ints]:
-        family = Family([leader] * len(terms), self.gamma, self.listed, len(self.world.actions))
+        family = Family([leader] * len(terms), self.gamma, self._tried.shape)
         apart = np.zeros((len(self._moves), 0), np.int64)
         family.update(self._outcomes, self.alpha, self._moves, apart, np.array(terms)[:, :, None])
-        return family.q[:, :, -1, 0].astype(float), family.greedy()[:, 0]
+        return family.table(-1)
 
     def _one_step(self, primitive: Primitive, targets: tuple[Target, ...]) -> Floats:
         world, binding = self.world, dict(zip(primitive.parameters[1:], targets, strict=True))
