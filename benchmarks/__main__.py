@@ -4,5 +4,5 @@ import sys
 from importlib import import_module
 
 print("| Work | Beside | Measured | Target | Times |\n|---|---|---|---|---|")
-for name in sys.argv[1:] or ["commands"]:
+for name in sys.argv[1:] or ["commands", "learning", "planning"]:
     import_module(f".{name}", __package__).main()

@@ -8,7 +8,6 @@ from reasoner.agents.horde import Horde
 from reasoner.sources.live import Live, LiveEnvironment, LiveWorld
 from reasoner.world.experience import Transitions
 
-
 from .timing import report, seconds
 from .wandering import wander
 from .worlds import torus

@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
 
 
 class ReasonerError(Exception):
@@ -21,3 +23,13 @@ def suggest(name: str, known: Iterable[str]) -> str:
     by_case = {option.casefold(): option for option in known}
     nearest = difflib.get_close_matches(name.casefold(), by_case, n=1)
     return f" Did you mean '{by_case[nearest[0]]}'?" if nearest else ""
+
+
+def extra(module: str, name: str, purpose: str) -> Any:
+    """An optional library, or an error that says how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs the extra '{name}'. In reasoner's folder, run: pip install \".[{name}]\""
+        ) from error

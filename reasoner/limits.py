@@ -17,3 +17,5 @@ TRIAL_STEPS = 2_000_000  # real steps spent checking a wrapped environment's tab
 CACHE_BYTES = 256_000_000
 LEARNED_STATES = 2_000_000  # possible observations of an environment that is learned
 AGENT_BYTES = 8_000_000_000  # of a saved agent, unpacked
+HORIZON = 1_000_000  # steps
+CANDIDATE_GOALS = 5_000  # states, when each is a candidate for want of named goals

@@ -52,7 +52,7 @@ class Naive:
             s, a, b = arguments
             return self.value("Q", s, a) - self.value("Q", s, b)
         name = name.replace("Q", "V")
-        count = {"V": 0, "V_pi": 0, "reward_next": 0, "xdist": 2, "xdist_pi": 2}.get(name, 1)
+        count = {"V": 0, "V_pi": 0, "reward_next": 0, "xdist": 2, "xdist_pi": 2, "visits": 2}.get(name, 1)
         place, targets = arguments[: len(arguments) - count], arguments[len(arguments) - count :]
         return self.solve(name, *targets)[len(place) - 1][place]
 
@@ -69,14 +69,13 @@ class Naive:
             else np.eye(self.size)[x][:, None] + 0 * self.R
         )
 
-    def arriving(self, goal):
-        if not isinstance(goal, float):
-            return self.P * (np.arange(self.size) == goal)
+    def arriving(self, *goals):
+        """The probabilities of the outcomes that meet all of these goals."""
         P = np.zeros(self.P.shape)
         for s, rows in self.table.items():
             for a, outcomes in rows.items():
                 for p, t, r, _ in outcomes:
-                    P[s, a, t] += p * (r == goal)
+                    P[s, a, t] += p * all((r if isinstance(g, float) else t) == g for g in goals)
         return P
 
     def compute(self, name, *targets):
@@ -92,7 +91,7 @@ class Naive:
             return self.iterate(
                 visit if targets else self.R, gamma * (name != "reward_next"), None, self.policy
             )
-        policy = self.policy if name.endswith(("_pi", "_next")) else self.solve("Gamma", g)[2]
+        policy = self.policy if name.endswith(("_pi", "_next", "visits")) else self.solve("Gamma", g)[2]
         match name.removesuffix("_pi"):
             case "Gamma":
                 return self.iterate(gamma * self.arriving(g).sum(axis=2), gamma, g, policy)
@@ -106,7 +105,14 @@ class Naive:
                 return self.iterate(self.arriving(g).sum(axis=2), 1, g, policy)
         # The sum over t of t P(arrival at t) is the sum over t of P(arrival at t or later).
         v, q, _ = self.iterate(self.arriving(g).sum(axis=2), 1, g, policy)
-        weighted_v, weighted_q, _ = self.iterate(q, 1, g, policy)
+        counted = q
+        if name == "visits":  # a step counts as far as arrival follows it
+            x = targets[0]
+            counted = q * self.counts(x)
+            if isinstance(x, float):
+                both = self.arriving(x, g)
+                counted = (both + (self.arriving(x) - both) * v).sum(axis=2)
+        weighted_v, weighted_q, _ = self.iterate(counted, 1, g, policy)
         with np.errstate(invalid="ignore"):
             return weighted_v / v, weighted_q / q, policy
 

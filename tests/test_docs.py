@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from reasoner import World, shipped_rules, validate_all
-from reasoner.sources.load import load_vocabulary
+from reasoner.sources.vocabulary_file import load_vocabulary
 
 ROOT = Path(__file__).parents[1]
 

@@ -27,7 +27,15 @@ def over_seeds(trial: Callable[[int], Any], seeds: Iterable[int]) -> list[Any]:
     """In parallel only inside joblib's `parallel_config(n_jobs=...)`."""
     seeds = list(seeds)
     results = Parallel(return_as="generator")(delayed(trial)(seed) for seed in seeds)
-    return list(track(results, total=len(seeds), console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()))
+    return list(
+        track(
+            results,
+            total=len(seeds),
+            console=Console(stderr=True),
+            transient=True,
+            disable=not sys.stderr.isatty(),
+        )
+    )
 
 
 def mean(samples: Any) -> tuple[Any, Any]:

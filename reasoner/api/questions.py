@@ -10,6 +10,7 @@ import numpy as np
 from .. import limits
 from ..errors import InputError, ProofError, suggest
 from ..explain.answer import Answer, explain, summary
+from ..explain.questions_for_teacher import Query, best_question
 from ..files import Location, read_json
 from ..language.diagnostics import error_at
 from ..language.nodes import calls
@@ -26,15 +27,16 @@ from ..reasoning.landmarks import Landmarks
 from ..reasoning.metacognition import ESTIMATING, JUSTIFYING
 from ..reasoning.proof import Proof
 from ..reasoning.search import Budget, Metacognition, Search, reason_to
-from ..sources.load import load_vocabulary
+from ..sources.vocabulary_file import load_vocabulary
 from ..validation.gate import admitted
 from ..world.arrays import Floats
 from ..world.model import NO_ACTION, World
 from ..world.vocabulary import Vocabulary
+from .planning import Planner
 from .worlds import Learning, opened
 
 
-class Reasoner:
+class Reasoner(Planner):
     """`world` is a World, an agent, a Gymnasium environment or id, or the path of a world or an agent.
 
     `rules` are files to add to the shipped ones, or a whole Rulebook to use in their place. The discount
@@ -79,6 +81,10 @@ class Reasoner:
         self._facts = self._facts.extended(facts, self.source)
         if not self.source.exact:
             self.source = self._facts.over(self.source)
+
+    def question(self, state: object = None) -> Query | None:
+        """What the agent most wants to be taught, for one state or for all. None if it is sure."""
+        return best_question(self.source, state)
 
     def why(
         self, state: object, action: object = None, *, versus: object = None, mind: Metacognition = JUSTIFYING

@@ -15,7 +15,8 @@ from ..primitives.learned import Agent
 from ..primitives.source import DISCOUNT
 from ..sources.agent_file import SavedAgent, read_agent, write_agent
 from ..sources.live import Live, LiveEnvironment, LiveWorld
-from ..sources.load import is_file, load_environment, load_vocabulary
+from ..sources.load import is_file, load_environment
+from ..sources.vocabulary_file import load_vocabulary
 from ..validation.gate import admitted
 from ..world.experience import Experience
 from ..world.model import World
@@ -36,6 +37,7 @@ def train(
     gamma: float = DISCOUNT,
     rules: RuleFiles = (),
     vocabulary: Vocabulary | Location | None = None,
+    explore: str | None = None,
     out: Location | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -57,12 +59,12 @@ def train(
     if steps is None:
         steps = min(max(100 * len(blank.states) * len(blank.actions), 50_000), 300_000)
 
-    done = 0
+    done, behaviour = 0, _plugin("explorer", explore) if explore else type(agent).behaviour
     with _interruptible() as interrupted:
         while done < steps and not interrupted.is_set():
             # Short stretches at first, when each step changes what is worth exploring.
             stretch = min(max(100, agent.experience.steps // 20), 10_000, steps - done)
-            agent.learn(live.run(agent.behaviour(), stretch))
+            agent.learn(live.run(behaviour(agent), stretch))
             if not done:
                 agent.experience.world().events  # noqa: B018  (a faulty vocabulary shows now, not at the end)
             done += stretch
@@ -99,17 +101,21 @@ def load_agent(path: Location, *, rules: RuleFiles = (), **options: Any) -> Agen
 def _made(
     name: str, experience: Experience, book: Rulebook, gamma: float, seed: int, options: dict[str, Any]
 ) -> Agent:
-    known = entry_points(group="reasoner.agents")
-    if name not in known.names:
-        hint = suggest(name, known.names) or f" The agents are: {', '.join(sorted(known.names))}."
-        raise InputError(f"There is no agent called {name!r}.{hint}")
-    kind: type[Agent] = known[name].load()
+    kind: type[Agent] = _plugin("agent", name)
     accepted = list(inspect.signature(kind).parameters)[4:]
     for option in options.keys() - accepted:
         raise InputError(
             f"{name} has no option {option!r}. Its options are: {', '.join(accepted) or 'none'}."
         )
     return kind(experience, book, gamma, seed, **options)
+
+
+def _plugin(kind: str, name: str) -> Any:
+    known = entry_points(group=f"reasoner.{kind}s")
+    if name not in known.names:
+        hint = suggest(name, known.names) or f" The {kind}s are: {', '.join(sorted(known.names))}."
+        raise InputError(f"There is no {kind} called {name!r}.{hint}")
+    return known[name].load()
 
 
 def _live(world: object, seed: int) -> Live:

@@ -1,7 +1,7 @@
 """Whatever a user offers as a world, opened: as a table where there is a true one, and else as an agent."""
 
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,8 @@ class Learning:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     steps: int | None = None  # by default, a hundred for each state and action, from 50,000 to 300,000
     seed: int = 0
+    weights: Sequence[float] | None = None  # of a vector reward's components; by default, 1 each
+    info: Sequence[str] = ()  # the entries of each step's `info` to count as events
     progress: Progress | None = None
 
 

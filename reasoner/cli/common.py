@@ -58,10 +58,10 @@ def open_reasoner(world: str, options: Mapping[str, Any], update: "Progress") ->
     return Reasoner(
         world,
         gamma=options["gamma"],
-        rules=options["rules"] or (),
+        rules=options.get("rules") or (),
         vocabulary=options["vocabulary"],
-        facts=options["facts"] or (),
-        reward_range=options["reward_range"],
+        facts=options.get("facts") or (),
+        reward_range=options.get("reward_range"),
         learning=Learning(
             arguments=arguments, steps=options["learn"], seed=options["seed"], progress=update.steps
         ),

@@ -25,7 +25,7 @@ def train(
     world: Annotated[str, typer.Argument(metavar="WORLD", help="A Gymnasium id, or a world in a JSON file.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the agent. Ctrl-C saves it too.")],
     agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="counts (the default), horde or uvfa.")
+        str | None, typer.Option(metavar="NAME", help="counts (the default), horde, uvfa or pirel.")
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="By default, from the world's size.")] = None,
     seed: Seed = 0,
@@ -34,6 +34,9 @@ def train(
     ] = False,
     option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option of the agent.")
+    ] = None,
+    explore: Annotated[
+        str | None, typer.Option(metavar="directed", help="Aim at the least confident segment.")
     ] = None,
     device: Annotated[str | None, typer.Option(help="For uvfa: cpu, cuda, cuda:1 and so on.")] = None,
     gamma: Gamma = None,
@@ -72,6 +75,7 @@ def train(
                 gamma=DISCOUNT if gamma is None else gamma,
                 rules=rules or (),
                 vocabulary=vocabulary,
+                explore=explore,
                 out=out,
                 progress=update.steps,
                 **({} if resume else options),

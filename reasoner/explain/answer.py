@@ -70,7 +70,8 @@ class Answer:
         roots = [
             t for t in proof.claims if proof.steps_for(t) and not proof.in_degree(t) and t not in repeats
         ]
-        return Derivation(self._words).text(roots or [Term("Q", (why.state, why.action))])
+        roots = roots or [Term("Q", (why.state, why.action))]
+        return Derivation(self._words).text([*roots, *filter(None, [why.passes])])
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -138,7 +139,10 @@ def _name_landmarks(proof: Proof, source: Source, landmarks: Landmarks) -> None:
             if kind != "state" or state in here[:1] or state in world.states.given or state in proof.names:
                 continue
             origin = here[0], here[1] if (0, 1) in signature.pairs else None
-            event = landmarks.entrances(*origin).get(state)
+            passage = landmarks.passage(*origin)
+            event = passage.entrances.get(state)
+            if state == passage.bottleneck:
+                proof.names[state] = f"a bottleneck ({world.states.phrase(state)})"
             if not event or not (event in world.vocabulary.events or isinstance(world.label(state), int)):
                 continue
             if landmarks.coincide(state, event, *origin):

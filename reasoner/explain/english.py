@@ -9,7 +9,7 @@ from ..reasoning.contrast import Contrast
 from ..reasoning.justify import Justification
 from ..reasoning.landmarks import least_known
 from .reasons import because, clause, slipping
-from .words import Words, listing, number
+from .words import Words, listing, number, percent
 
 LIMIT = 120
 ESSENTIAL, USEFUL, EXTRA = range(3)
@@ -57,6 +57,7 @@ def _sentences(why: Justification, words: Words) -> Iterator[Sentence]:
     if why.verdict == "tied" and own != why.action and route.startswith("It "):  # "it" would be ambiguous
         route = f"Choosing {words.action(why.action)} {route[3:]}"
     yield Sentence(USEFUL, route)
+    yield Sentence(EXTRA, _passing(why, words) if route else "")
     yield from _rivals(why, words)
 
 
@@ -172,6 +173,23 @@ def _details(group: list[Contrast], words: Words) -> Iterator[Sentence]:
     if first.objection and len(objections) == 1:
         ground = "after discounting that" if (first.objection.due or 1) > 1 else "that"
         yield Sentence(USEFUL, f"It is true that {better} {objections.pop()}, but {ground} matters less.")
+
+
+def _passing(why: Justification, words: Words) -> str:
+    """Why a place is worth naming. Something that happens, such as a pickup, speaks for itself."""
+    share = (why.passes and why.proof.estimate(why.passes).value) or 0
+    if (
+        not why.passes
+        or share <= 0.5
+        or (place := words.state(why.passes.arguments[2])) in words.world.events.masks
+    ):
+        return ""
+    place = "that bottleneck" if place.startswith("a bottleneck") else place
+    return (
+        f"All my successful routes pass {place}."
+        if share > 1 - 1e-9
+        else f"Most of my successful routes pass {place} ({percent(share)})."
+    )
 
 
 def _route(why: Justification, action: int) -> str:

@@ -70,8 +70,6 @@ def definition(tree: Any, build: Formulas) -> list[Signature]:
     formula = build.number(body)
     if set(parameters) != set(build.variables) or "events" in build.variables.values():
         build.fail(head, f"The parameters must be the formula's variables: {', '.join(build.variables)}.")
-    if any(not denominator.is_Rational or not denominator for denominator, _ in build.denominators):
-        build.fail(body, "A definition has no guard, so it divides only by a number other than 0.")
     build.closed = True
     words = gloss and build.template(gloss)
     _only_names(words, gloss, build)

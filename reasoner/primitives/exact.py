@@ -1,9 +1,10 @@
 """The one exact solver, for every declared primitive: lazy per goal, and cached within a bounded size."""
 
+import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from cachetools import LRUCache
@@ -96,6 +97,14 @@ class ExactSource(Source):
         value = self.book.signatures["V", 1].primitive
         assert value
         return self.column(value).policy
+
+    def at(self, gamma: float) -> Self:
+        """The same model, at another discount."""
+        model = copy.copy(self)
+        for solved in ("policy", "chain", "_forward"):
+            vars(model).pop(solved, None)
+        ExactSource.__init__(model, self.world, self.book, gamma)
+        return model
 
     def occupancy(self, state: int, action: int | None) -> Floats:
         """Each pair's discounted count, from a state and under the agent's policy."""

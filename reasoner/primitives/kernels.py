@@ -11,14 +11,14 @@ from ..world.arrays import Floats, Ints
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _compiled(function: F) -> F:
+def compiled(function: F) -> F:
     try:
         return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     except RuntimeError:  # no folder is writable, so compile on every run
         return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
 
 
-@_compiled
+@compiled
 def sweep(
     first_row: Ints,
     first_entry: Ints,
@@ -61,7 +61,7 @@ def sweep(
     return False
 
 
-@_compiled
+@compiled
 def backup(first_entry: Ints, successor: Ints, weight: Floats, cumulant: Floats, v: Floats) -> Floats:
     """Each row's cumulant, plus the weighted values of its successors."""
     q = np.empty(len(cumulant))

@@ -142,7 +142,8 @@ class LearnedSource(Source):
     def feasible(self, primitive: Primitive) -> tuple[float, float]:
         """The range that a primitive has in any world with these rewards."""
         pooled = any(map(self.world.events.is_pooled, self.world.events.partition))
-        most = max(1, *map(abs, self.rewards)) if pooled else 1
+        sizes = [measure.amounts.max() for measure in self.world.measures.values()]
+        most = max([1, *sizes, *(map(abs, self.rewards) if pooled else ())])
         reward, arrival, count = np.meshgrid(
             [*self.rewards, np.clip(0, *self.rewards)], [0, 1], [0, most], indexing="ij"
         )

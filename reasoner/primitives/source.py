@@ -32,10 +32,10 @@ class Given(NamedTuple):
 class Source(ABC):
     exact = False
     consistent = False  # with every true rule already, so that reasoning cannot improve its estimates
-    notes: tuple[str, ...] = ()  # that every answer must carry
 
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
         self.world, self.book, self.gamma = world, book, checked_discount(gamma)
+        self.notes = world.notes
         self.estimate = lru_cache(maxsize=20_000)(self._estimate)
         self.evaluate = self.evaluator(self.estimate)
 
@@ -75,6 +75,7 @@ class Source(ABC):
         """The same source, for a book that may declare more primitives."""
         source = copy.copy(self)
         Source.__init__(source, self.world, book, self.gamma)
+        source.notes = self.notes
         return source
 
     def found(self, term: Term) -> Term:

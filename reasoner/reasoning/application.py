@@ -117,8 +117,8 @@ def applications(
         "state": states() if "state" in free.values() else (),
         "action": range(len(world.actions)),
         "event": partition,
-        # All events, then fewer and fewer, dropping those with the smallest rewards.
-        "events": _largest_first(partition, source) if "events" in free.values() else (),
+        # All events, then fewer and fewer, dropping the least likely to matter.
+        "events": _likeliest_first(partition, claim, source) if "events" in free.values() else (),
     }
     for chosen in islice(product(*(enumerate(choices[kind]) for kind in free.values())), BINDINGS):
         full = binding | {variable: value for variable, (_, value) in zip(free, chosen, strict=True)}
@@ -139,6 +139,12 @@ def _sums_over_states(rule: Rule) -> bool:
     )
 
 
-def _largest_first(events: Sequence[str], source: Source) -> list[tuple[str, ...]]:
-    ranked = sorted(events, key=lambda event: -abs(source.world.events.reward(event)))
+def _likeliest_first(events: Sequence[str], claim: Term, source: Source) -> list[tuple[str, ...]]:
+    """By the posterior that the reward at the horizon is that event's, with rewards taken by their size."""
+
+    def weight(event: str) -> float:
+        count = source.model.estimate(Term("sr", (claim.arguments[0], event))).value
+        return (count or 0) * abs(source.world.events.reward(event))
+
+    ranked = sorted(events, key=weight, reverse=True)
     return [tuple(ranked[:count]) for count in range(len(ranked), 0, -1)]

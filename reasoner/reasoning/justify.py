@@ -26,6 +26,7 @@ class Justification:
     best: list[int]  # the actions that no other surely beats; the agent takes the first
     close: list[int]  # those that the action does not surely beat
     contrasts: list[Contrast]
+    passes: Term | None = None  # the posterior of the landmark that the story leads to, given success
 
 
 def justify(search: Search, state: int, action: int | None, versus: int | None) -> Justification:
@@ -73,8 +74,20 @@ def justify(search: Search, state: int, action: int | None, versus: int | None) 
     contrasts = [contrast(search, state, a, b) for a, b in compared]
     for a in () if source.exact else leads:
         search.cite(Term("gap", (state, action, a)))
+    passes = _waypoint(search, terms[action if action in best else best[0]])
     _show_users_rules(search)
-    return Justification(search.proof, state, action, versus, verdict, values, best, close, contrasts)
+    return Justification(search.proof, state, action, versus, verdict, values, best, close, contrasts, passes)
+
+
+def _waypoint(search: Search, told: Term) -> Term | None:
+    state, action = told.arguments
+    landmark = next(iter(search.prior.landmarks(state, action)), None)
+    goal = search.prior.goal(state, action)
+    used = any(landmark in step.binding.values() for step in search.proof.steps_for(told) if step.tight)
+    if not used or goal is None or landmark in (goal, state):
+        return None
+    search.cite(term := Term("passes", (state, action, landmark, goal)))
+    return term
 
 
 def _show_users_rules(search: Search) -> None:

@@ -1,80 +1,112 @@
 """Which states to offer GENERATE as landmarks: those that successful routes pass, and that mean something."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
+from ..pirel.waypoints import Routes, Waypoints
 from ..primitives.estimate import ZERO
 from ..primitives.exact import ExactSource
 from ..primitives.intervals import Term
-from ..world.arrays import Floats, Mask, marked, totals
+from ..world.arrays import Mask, marked, totals
 from ..world.events import END
 
 OFFERED = 3
+DOORWAYS = 50  # candidates looked at
 MOST, FEW = 0.5, 0.05  # shares of the successful routes
+
+
+class Passage(NamedTuple):
+    """Where successful routes from one place go."""
+
+    entrances: dict[int, str | None]  # the landmarks, each with the event that arriving there amounts to
+    bottleneck: int | None
+    goal: int | None  # the likeliest state to succeed in
 
 
 class Landmarks:
     def __init__(self, source: ExactSource) -> None:
-        self.source, self.world = source, source.world
-        self._found: LRUCache[tuple[int, int | None], dict[int, str | None]] = LRUCache(4096)
-        self._prospects: dict[int, Floats] = {}
+        self.source, self.world, self.posterior = source, source.world, Waypoints(source)
+        self._found: LRUCache[tuple[int, int | None], Passage] = LRUCache(4096)
 
     def landmarks(self, state: int, action: int | None) -> list[int]:
-        return list(self.entrances(state, action))
+        return list(self.passage(state, action).entrances)
+
+    def goal(self, state: int, action: int | None) -> int | None:
+        return self.passage(state, action).goal
 
     def waypoints(self, state: int, action: int | None) -> list[int]:
-        flow, shares = self._routes(state, action)
-        passing = totals(self.world.next_state, shares if shares.any() else flow, len(self.world.states))
-        busiest = np.argsort(-passing, kind="stable")[: 2 * OFFERED]
+        visits = self.posterior.visits(state, action)
+        busiest = np.argsort(-visits, kind="stable")[: 2 * OFFERED]
         return list(
-            dict.fromkeys([*self.landmarks(state, action), *busiest[passing[busiest] > 0].tolist(), state])
+            dict.fromkeys([*self.landmarks(state, action), *busiest[visits[busiest] > 0].tolist(), state])
         )
 
-    def entrances(self, state: int, action: int | None) -> dict[int, str | None]:
-        """The landmarks, each with the event that arriving there amounts to, if there is one."""
+    def passage(self, state: int, action: int | None) -> Passage:
         if (state, action) not in self._found:
-            world = self.world
-            flow, shares = self._routes(state, action)
-            passed = np.flatnonzero(self._milestones & (shares > 0))
+            world, routes = self.world, self.posterior.routes(state, action)
+            passed = np.flatnonzero(self._milestones & (routes.passed > 0))
             states, entered = np.unique(world.next_state[passed], return_inverse=True)
-            share, nearness = np.bincount(entered, shares[passed]), np.bincount(entered, flow[passed])
+            share, nearness = (
+                np.bincount(entered, routes.passed[passed]),
+                np.bincount(entered, routes.forward[passed]),
+            )
             # The nearest of those that most routes pass comes first, so that a story is told in order.
             order = np.lexsort((-share, -nearness * (share >= MOST)))[:OFFERED]
-            self._found[state, action] = {
+            found = {
                 int(states[i]): world.events.covering(passed[entered == i]) for i in order if share[i] >= FEW
             }
+            goal = int(world.next_state[routes.last.argmax()]) if routes.last.any() else None
+            narrow = (
+                self._bottleneck(state, routes)
+                if goal is not None and next(iter(found), goal) == goal
+                else None
+            )
+            self._found[state, action] = Passage(
+                found if narrow is None else {narrow: None, **found}, narrow, goal
+            )
         return self._found[state, action]
+
+    def _bottleneck(self, state: int, routes: Routes) -> int | None:
+        """The nearest doorway that most successful routes pass: a narrow place between two that are not close."""
+        world = self.world
+
+        def around(place: int) -> set[int]:
+            first, last = world.first_outcome[world.first_pair[place : place + 2]]
+            return set(world.next_state[first:last].tolist()) - {place}
+
+        moves = world.next_state != world.outcome_state
+        visits, nearness = (
+            totals(world.next_state, flow * moves, len(world.states))
+            for flow in (routes.passed, routes.forward)
+        )
+        busy = np.flatnonzero((visits >= MOST) & self._two_ways)
+        for place in busy[np.argsort(-nearness[busy], kind="stable")][:DOORWAYS].tolist():
+            one, other = map(around, around(place))
+            if (
+                min(len(one), len(other)) > 2
+                and one & other == {place}
+                and place not in {state, *around(state)}
+            ):
+                return int(place)
+        return None
+
+    @cached_property
+    def _two_ways(self) -> Mask:
+        """The states that lead to exactly two others."""
+        world, size = self.world, len(self.world.states)
+        edges = np.unique(
+            (world.outcome_state * size + world.next_state)[world.next_state != world.outcome_state]
+        )
+        return np.asarray(np.bincount(edges // size, minlength=size) == 2)
 
     def coincide(self, landmark: int, event: str, state: int, action: int | None) -> bool:
         """Whether an event may stand for a landmark, because from here the two first happen together."""
         here = (state,) if action is None else (state, action)
         arrival, happening = (self.source.estimate(Term("Gamma_pi", (*here, g))) for g in (landmark, event))
         return arrival.ties(happening) and not arrival.ties(ZERO)
-
-    def _routes(self, state: int, action: int | None) -> tuple[Floats, Floats]:
-        """Each outcome's discounted count from here, and the share of all success that passes it."""
-        world, source = self.world, self.source
-        flow = source.occupancy(state, action)[world.outcome_pair] * world.probability
-        for tier, success in enumerate(self._successes):
-            if (total := flow @ success) > 0:
-                if tier not in self._prospects:
-                    cumulant = totals(
-                        world.pair_state, source.policy * world.expected(success), len(world.states)
-                    )
-                    self._prospects[tier] = (
-                        success + source.gamma * source.chain.evaluate(cumulant)[world.next_state]
-                    )
-                return flow, flow * self._prospects[tier] / total
-        return flow, np.zeros(len(flow))
-
-    @cached_property
-    def _successes(self) -> list[Floats]:
-        """Success is an unusual gain or, where there is none ahead and staying does not pay, finishing."""
-        events = self.world.events
-        gains = np.maximum(self.world.reward - max(events.usual_reward, 0), 0)
-        return [gains, events.masks[END] * float(events.usual_reward <= 0)]
 
     @cached_property
     def _milestones(self) -> Mask:

@@ -36,6 +36,9 @@ class Prior(Protocol):
     def waypoints(self, state: int, action: int | None) -> Sequence[int]:
         """Any that lie on the way."""
 
+    def goal(self, state: int, action: int | None) -> int | None:
+        """The state that successful routes most likely end in."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Metacognition:

@@ -16,7 +16,7 @@ from ..files import Location, conform, write_bytes
 from ..world.experience import Experience, Transitions
 from ..world.listing import Listing, merged
 from ..world.names import Names
-from .load import vocabulary_data, vocabulary_from
+from .vocabulary_file import vocabulary_data, vocabulary_from
 
 FORMAT, VERSION = "reasoner-agent", 1
 

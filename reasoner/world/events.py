@@ -29,7 +29,8 @@ class Events:
         named = {name: self._select(name, event) for name, event in world.vocabulary.events.items()}
         if clash := named.keys() & self.sets.keys():
             raise InputError(f"The vocabulary uses {min(clash)!r} for both a set and an event.")
-        self.masks: dict[str, Mask] = {**named, **dict(self._changes())}
+        measured = {name: measure.amounts > 0 for name, measure in world.measures.items()}
+        self.masks: dict[str, Mask] = {**named, **measured, **dict(self._changes())}
         self.masks.setdefault(END, world.ended[world.next_state])
         self._pooled: dict[str, float] = {}
         self.partition = tuple(self._partition(named))
@@ -66,6 +67,8 @@ class Events:
         """The paper's I(s, x) on each outcome. A visit counts on the step that leaves the state."""
         if (members := self.members(target)) is not None:
             return members[self._world.outcome_state].astype(float)
+        if isinstance(target, str) and target in self._world.measures:
+            return self._world.measures[target].amounts
         return np.where(
             self.arrivals(target), abs(self._world.reward) if target in self._pooled else 1.0, 0.0
         )
@@ -74,6 +77,8 @@ class Events:
         """The paper's r(x): the mean reward of the outcomes on which x counts."""
         if isinstance(target, str) and target in self._pooled:
             return self._pooled[target]
+        if (measure := self._world.measures.get(str(target))) and measure.weight is not None:
+            return measure.weight
         counted = self.amounts(target) > 0
         rewards = self._world.reward[counted]
         if len(rewards) == 0 or np.ptp(rewards) == 0:
@@ -107,6 +112,9 @@ class Events:
 
     def _partition(self, named: dict[str, Mask]) -> Iterator[str]:
         """Events whose amounts times their rewards add up to the reward of every outcome."""
+        if components := [name for name, (_, weight) in self._world.measures.items() if weight is not None]:
+            yield from components
+            return
         reward = self._world.reward
         left = reward != 0
         for name, mask in named.items():

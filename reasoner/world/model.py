@@ -9,7 +9,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from .events import Events
 
 NO_ACTION = -1
+
+
+class Measure(NamedTuple):
+    """An event that the source itself counts, such as a component of the reward."""
+
+    amounts: Floats  # on each outcome, none negative
+    weight: float | None = None  # if given, the measures times their weights add up to the reward
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +47,10 @@ class World:
     source: str  # where the model came from, to finish "Exact, from ..."
     visits: Floats | None = None  # of each pair, if the world is known only from experience
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    measures: Mapping[str, Measure] = field(default_factory=dict)
+    policies: Mapping[str, Floats] = field(default_factory=dict)  # (S, A) arrays that come with it, by name
+    borrowed: Mask | None = None  # the pairs whose outcomes the source filled in, for want of data
+    notes: tuple[str, ...] = ()  # that every answer must carry
 
     @staticmethod
     def from_arrays(P: Any, R: Any, *, start: Any = None) -> "World":
@@ -153,6 +164,25 @@ class World:
     def expected(self, amounts: Floats) -> Floats:
         """Each pair's mean of a number given per outcome."""
         return totals(self.outcome_pair, self.probability * amounts, len(self.pair_state))
+
+    def pair_policy(self, table: Any) -> Floats:
+        """Each pair's probability, from an (S, A) array. The rows of end states may be left off, or be anything."""
+        shape, acting = (len(self.states), len(self.actions)), self.pair_action != NO_ACTION
+        try:
+            table = np.asarray(table, float)
+            if table.ndim != 2 or table.shape[1] != shape[1] or len(table) > shape[0]:
+                raise IndexError
+            policy = np.ones(len(acting))
+            policy[acting] = table[self.pair_state[acting], self.pair_action[acting]]
+        except (TypeError, ValueError, IndexError) as error:
+            raise InputError(f"A policy must be an array of probabilities with the shape {shape}.") from error
+        sums = totals(self.pair_state, np.where(policy >= 0, policy, np.nan), shape[0])
+        if not (fine := abs(sums - 1) <= 1e-5).all():
+            state = self.label(int(fine.argmin()))
+            raise InputError(
+                f"In state {state!r}, the policy's probabilities for the available actions do not sum to 1."
+            )
+        return policy / sums[self.pair_state]
 
     def to_json(self) -> dict[str, Any]:
         """In the layout of a world file."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 from unicodedata import normalize
 
 import numpy as np
@@ -51,6 +51,7 @@ class Names:
     keys: Sequence[Key]  # as the source has them
     given: Mapping[int, str] = field(default_factory=dict)  # by a vocabulary
     describe: Callable[[int], str | None] | None = None
+    observe: Callable[[int], Any] | None = None  # what a policy is shown, where that is not the key
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -60,6 +61,14 @@ class Names:
         if index in self.given:
             return self.given[index]
         return (self.describe and self.describe(index)) or (key if isinstance(key, str) else None)
+
+    def observation(self, index: int) -> Any:
+        """What the environment shows an agent in a state."""
+        if self.observe:
+            return self.observe(index)
+        key = self.keys[index]
+        several = isinstance(key, str) and re.fullmatch(r"\((-?\d+(, )?)+\)", key)
+        return tuple(map(int, re.findall(r"-?\d+", str(key)))) if several else key
 
     def number(self, index: int) -> int:
         """The source's own number, or the position where the source uses names."""

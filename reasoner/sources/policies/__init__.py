@@ -1,0 +1,1 @@
+"""Whatever a user offers as a policy, read."""
