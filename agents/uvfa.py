@@ -48,19 +48,22 @@ class UVFA(Agent):
         seed: int,
         members: int = 5,
         width: int = 64,
-        rate: float = 0.005,
+        rate: float = 0.003,
         replay: float = 0.06,
         consistency: float = 0.1,
-        held_out: Sequence[int | str] = (),
+        held_out_goals: Sequence[int | str] = (),
+        held_out_events: Sequence[int | str] = (),
         teacher: Agent | Location | None = None,
         device: str = "cpu",
     ) -> None:
         super().__init__(experience, book, gamma, seed)
-        if not isinstance(held_out, list | tuple | range):
-            raise InputError(f"held_out must be a list of states, not {held_out!r}.")
+        self.held_out = {}
+        for role, states in [("goal", held_out_goals), ("event", held_out_events)]:
+            if not isinstance(states, list | tuple | range):
+                raise InputError(f"held_out_{role}s must be a list of states, not {states!r}.")
+            self.held_out[role] = [experience.states.find(state) for state in states]
         if not isinstance(teacher, Agent | str | os.PathLike | None):
             raise InputError(f"teacher must be an agent, or the file of one, not {teacher!r}.")
-        self.held_out = [experience.states.find(state) for state in held_out]
         # The device is not saved: a file must open on any machine.
         self.options = {
             "members": _checked("members", members, int, 1, 64),
@@ -68,7 +71,8 @@ class UVFA(Agent):
             "rate": _checked("rate", rate, float, 0, 1),
             "replay": _checked("replay", replay, float, 0, 1_000),
             "consistency": _checked("consistency", consistency, float, 0, 1_000),
-            "held_out": [experience.states.keys[state] for state in self.held_out],
+            "held_out_goals": [experience.states.keys[state] for state in self.held_out["goal"]],
+            "held_out_events": [experience.states.keys[state] for state in self.held_out["event"]],
             "teacher": None if teacher is None or isinstance(teacher, Agent) else os.path.abspath(teacher),
         }
         self.device, self._teacher = _available(device), teacher
@@ -227,6 +231,6 @@ def _available(name: str) -> Any:
         torch.zeros(1, device=str(name)).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(
-            f"PyTorch cannot use the device {name!r} on this machine. Use cpu, or a GPU that it has, as cuda:0."
+            f"PyTorch cannot use the device {name!r} on this machine. Use cpu, or a GPU that is there."
         ) from error
     return torch.device(name)

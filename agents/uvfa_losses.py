@@ -16,6 +16,8 @@ from .uvfa_teacher import Teacher
 
 STEPS = 256  # distinct transitions in a batch
 ROWS = 256  # combinations of a state and its targets that are put through the network at once
+YIELD = 1.0
+AGG = "mean"
 SUMMED = 64  # the most states that a rule's sum may range over
 SLIGHT = 0.02  # a learned chance or denominator below this may well be 0
 
@@ -30,7 +32,7 @@ def replay_loss(
     met, places = torch.unique(torch.stack([state, successor]), return_inverse=True)
     met, (before, after), outcome = met[:, None], places, outcome[:, None]
     drawn = {
-        slot: torch.multinomial(replay.odds, max(4, ROWS // len(met)), True, generator=random)[None]
+        slot: torch.multinomial(replay.odds(slot), max(4, ROWS // len(met)), True, generator=random)[None]
         for slot in sorted({slot for primitive in ranges for slot in slots(primitive)})
     }
     share, reward = replay.share[:, outcome], replay.reward[outcome]
@@ -98,7 +100,14 @@ def rule_loss(rule: Rule, network: Network, random: Any) -> Any:
         return chosen.view([-1 if other == axis else 1 for other in range(axes)])
 
     binding = {name: draw(axis, kind) for axis, (name, kind) in enumerate(rule.variables.items())}
-    return violation.of(rule, binding).mean()
+    v = violation.of(rule, binding)
+    return (
+        v.mean()
+        if AGG == "mean"
+        else 30 * (v * v).mean()
+        if AGG == "sq"
+        else (v * v).sum() / (v > 0).sum().clamp(min=1)
+    )
 
 
 class Formulas(OverTensors, Evaluator):
@@ -126,7 +135,10 @@ class Formulas(OverTensors, Evaluator):
         if primitive.given_arrival:
             chance = network.value(arrival_chance(primitive), state, targets, action)
             self.defined = self.defined & (chance > SLIGHT)
-        return network.value(primitive, state, targets, action)
+        value, replayed = network.value(primitive, state, targets, action), self.truth(True).bool() | True
+        for slot, target in zip(slots(primitive), targets, strict=True):
+            replayed = replayed & (replay.odds(slot)[target] > 0)
+        return torch.where(replayed, torch.lerp(value.detach(), value, YIELD), value)
 
     def number(self, rational: Formula) -> Any:
         return torch.full((), rational.p / rational.q, device=self.network.replay.device)
@@ -147,13 +159,21 @@ class Violation(Formulas):
     def __init__(self, network: Network, axes: int) -> None:
         super().__init__(network, axes)
         self.guard = Formulas(network, axes)
+        self.denominator: Any = 1.0
 
     def of(self, rule: Rule, binding: dict[str, Any]) -> Any:
         applies, amount = self.guard(rule.guard, binding), self(rule.claim, binding)
         return torch.where(applies & self.guard.defined & self.defined, amount, 0.0)
 
+    def power(self, x: Any, exponent: int) -> Any:
+        if exponent < 0:
+            self.denominator = self.denominator * abs(x) ** -exponent
+        return super().power(x, exponent)
+
     def compare(self, relation: str, x: Any, y: Any) -> Any:
-        x, y = torch.as_tensor(x), torch.as_tensor(y)
+        """Denominators are multiplied out, because the gradient of a quotient has poles."""
+        x, y = (torch.as_tensor(side * self.denominator) for side in (x, y))
+        self.denominator = 1.0
         excess = (x - y) / (1 + abs(x) + abs(y)).detach()
         if relation == "!=":
             return (excess == 0).float()

@@ -87,8 +87,9 @@ class Network:
         hidden = self._trunk(state, *sorted(zip(slots(primitive), targets, strict=True)))
         name, actions = head(primitive, self.book), self.replay.tried.shape[1]
         raw = _times(hidden, self.weights(name, self.weights.width, actions, 0.002))
+        raw = raw - 0.75 * raw.mean(-1, keepdim=True)  # the small gaps between actions learn fastest
         # Linear near 0 and exponential beyond: one head can hold a chance or a thousand steps.
-        return self.unit(primitive) * torch.sinh((raw / 4).clamp(-12, 12))
+        return self.unit(primitive) * torch.sinh(raw.clamp(-12, 12))
 
     def _hidden(self, state: Any, *targets: tuple[str, Any]) -> Any:
         weights, width, here = self.weights, self.weights.width, self._embedded(state)

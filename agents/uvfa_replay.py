@@ -1,7 +1,7 @@
 """An agent's experience as tensors on one device: its replay memory, and what the network is shown of it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,9 @@ DRAWS = 65_521  # a prime
 class Replay:
     """Targets go by position: the world's states, and then its sets and events."""
 
-    def __init__(self, world: World, held_out: Sequence[int], members: int, seed: int, device: Any) -> None:
+    def __init__(
+        self, world: World, held_out: Mapping[str, Sequence[int]], members: int, seed: int, device: Any
+    ) -> None:
         self.world, self.device, events, S = world, device, world.events, len(world.states)
         self.names = [*events.sets, *events.masks]
         self.targets: list[Target] = [*range(S), *self.names]
@@ -49,10 +51,12 @@ class Replay:
 
         met = np.union1d(world.outcome_state, world.next_state)
         self.met = self.tensor(met)
-        goals = met[~np.isin(world.original[met], held_out)]
-        odds = np.append(np.zeros(S), np.full(len(self.names), NAMED / len(self.names)))
-        odds[goals] = (1 - NAMED) / max(len(goals), 1)
-        self.odds = self.tensor(odds)
+        self._odds = {}
+        for role, excluded in held_out.items():
+            states = met[~np.isin(world.original[met], excluded)]
+            odds = np.append(np.zeros(S), np.full(len(self.names), NAMED / len(self.names)))
+            odds[states] = (1 - NAMED) / max(len(states), 1)
+            self._odds[role] = self.tensor(odds)
 
         code = np.array([*_inputs(world)], float).reshape(-1, int(world.original.max()) + 1).T
         self.code, self.distinct = self.tensor(code), len(np.unique(code, axis=0)) == len(code)
@@ -71,6 +75,10 @@ class Replay:
         paid = totals(world.outcome_state, world.probability * world.reward, S)
         leaving = paid / np.maximum(totals(world.outcome_state, world.probability, S), 1)
         return self.tensor([*leaving, *map(world.events.reward, self.names)])
+
+    def odds(self, slot: str) -> Any:
+        """The chance that each target is replayed, as a goal or as an event."""
+        return self._odds["goal" if slot == "goal" else "event"]
 
     def visit(self, state: Any, target: Any) -> Any:
         return ((state == target) | self._members[self._row(target), state]).float()
