@@ -9,7 +9,7 @@ import gymnasium as gym
 from ..errors import InputError
 from ..world.model import World
 from ..world.table import from_table
-from .toy_text import vocabulary_of
+from .toy_text import layout_of, vocabulary_of
 from .trial import NoTable, check_table, name_of, sample_starts
 
 
@@ -41,4 +41,4 @@ def from_environment(env: gym.Env[Any, Any]) -> World:
         raise
     except Exception as error:  # so can its reset and step
         raise InputError(f"{name} failed while its table was being checked: {error!r}") from error
-    return world.named(vocabulary_of(core))
+    return world.named(vocabulary_of(core)).placed(layout_of(core))

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..world.experience import Experience, Transitions
 from ..world.model import World
 from ..world.names import Key, Names
-from .toy_text import vocabulary_of
+from .toy_text import layout_of, vocabulary_of
 from .trial import name_of, private_copy
 
 Behaviour = Callable[[int], int]  # a state's position to an action's
@@ -84,6 +84,7 @@ class LiveEnvironment(Live):
         words = vocabulary_of(core) if not _is_remapped(self.env) else None
         experience = Experience(Names("state", keys), Names("action", self.actions), self.name)
         experience.vocabulary = words or experience.vocabulary
+        experience.layout = words and layout_of(core)
         return experience
 
     def reset(self) -> int:
@@ -121,7 +122,7 @@ class LiveWorld(Live):
 
     def experience(self) -> Experience:
         world = self.world
-        return Experience(world.states, world.actions, world.source, world.vocabulary)
+        return Experience(world.states, world.actions, world.source, world.vocabulary, layout=world.layout)
 
     def reset(self) -> int:
         return int(np.searchsorted(self._starts, self.random.random() * self._starts[-1], side="right"))

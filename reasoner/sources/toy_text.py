@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..world.layout import Layout
 from ..world.names import Key
 from ..world.vocabulary import Event, Vocabulary
 
@@ -17,6 +18,11 @@ def vocabulary_of(env: Any) -> Vocabulary:
     known = {"TaxiEnv": _taxi, "FrozenLakeEnv": _lake, "CliffWalkingEnv": _cliff, "BlackjackEnv": _cards}
     # A subclass may give the same numbers other meanings, and wrong words are worse than none.
     return known[type(env).__name__](env) if type(env).__module__.startswith(STOCK) else Vocabulary()
+
+
+def layout_of(env: Any) -> Layout | None:
+    known = {"TaxiEnv": _taxi_map, "FrozenLakeEnv": _lake_map, "CliffWalkingEnv": _cliff_map}
+    return known[type(env).__name__](env) if is_stock(env) else None
 
 
 def is_stock(env: Any) -> bool:
@@ -93,6 +99,31 @@ def _cards(env: Any) -> Vocabulary:
         events={"losing the hand": Event(reward=-1), "winning the hand": Event(reward=1)},
         describe=describe,
     )
+
+
+def _taxi_map(env: Any) -> Layout:
+    stands = {tuple(cell): name[0] for name, cell in zip(STANDS, env.locs, strict=True)}
+    bars = env.desc[1:-1, 2:-2:2] == b"|"
+    return Layout(
+        np.array([list(env.decode(state))[:2] for state in env.P]),
+        [[stands.get((row, column), "") for column in range(bars.shape[1] + 1)] for row in range(len(bars))],
+        [(row, column, row, column + 1) for row, column in np.argwhere(bars).tolist()],
+    )
+
+
+def _lake_map(env: Any) -> Layout:
+    kinds = {b"S": "start", b"G": "goal", b"H": "hole"}
+    return _grid([[kinds.get(letter, "") for letter in row] for row in env.desc.tolist()])
+
+
+def _cliff_map(env: Any) -> Layout:
+    rows, columns = env.shape
+    return _grid([*[[""] * columns] * (rows - 1), ["start", *["cliff"] * (columns - 2), "goal"]])
+
+
+def _grid(marks: list[list[str]]) -> Layout:
+    """One state for each cell, row by row."""
+    return Layout(np.argwhere(np.ones((len(marks), len(marks[0])))), marks)
 
 
 def _cell(state: int, columns: int) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from .. import limits
 from ..errors import InputError
 from .arrays import Floats, Ints, Mask, totals
+from .layout import Layout
 from .listing import Listing, assemble, merged
 from .model import World
 from .names import Names
@@ -56,6 +57,7 @@ class Experience:
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     tally: Listing = field(default_factory=_nothing)  # with counts in place of probabilities
     starts: Any = 0.0  # the episodes begun in each state
+    layout: Layout | None = None
 
     @property
     def steps(self) -> int:
@@ -86,4 +88,4 @@ class Experience:
         start = self.starts / max(self.starts.sum(), 1)
         source = f"{self.steps:,} steps of {self.origin}"
         world = assemble(self.tally, start, self.states, self.actions, source, counted=True)
-        return world.named(self.vocabulary)
+        return world.named(self.vocabulary).placed(self.layout)

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..errors import InputError
 from .arrays import Floats, Ints, Mask, offsets, reached, totals
+from .layout import Layout
 from .names import Key, Names
 from .vocabulary import Vocabulary
 
@@ -51,6 +52,7 @@ class World:
     policies: Mapping[str, Floats] = field(default_factory=dict)  # (S, A) arrays that come with it, by name
     borrowed: Mask | None = None  # the pairs whose outcomes the source filled in, for want of data
     notes: tuple[str, ...] = ()  # that every answer must carry
+    layout: Layout | None = None
 
     @staticmethod
     def from_arrays(P: Any, R: Any, *, start: Any = None) -> "World":
@@ -86,6 +88,10 @@ class World:
             actions=replace(self.actions, given={**self.actions.given, **actions}),
             vocabulary=self.vocabulary | vocabulary,
         )
+
+    def placed(self, layout: Layout | None) -> "World":
+        """The same world on a map, which need not list the ended twins."""
+        return replace(self, layout=layout and layout.of(self.original))
 
     def reweighted(self, probability: Floats) -> "World":
         """The same outcomes and events, at other probabilities."""
