@@ -13,6 +13,7 @@ class Actor:
 
     name: str  # such as "ppo.zip", or "the given policy"
     probabilities: Callable[[Sequence[Any]], Floats]  # a row for each observation, by the actions' positions
+    notes: tuple[str, ...] = ()  # how it was read, where there was a choice
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,3 +25,4 @@ class Tabulated:
     values: Floats | None = None  # its own Q-values by state and action, if it has any; NaN where not given
     unvisited: Mask | None = None  # the states that it seems never to have learned about
     gamma: float | None = None  # at which it says that it was trained
+    notes: tuple[str, ...] = ()
