@@ -10,6 +10,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 
 from reasoner.language.rulebook import Rulebook
 from reasoner.language.rules import Primitive
@@ -109,6 +110,8 @@ class CountsSource(LearnedSource):
 
         They are taken to be like those seen from the same state, or from anywhere.
         """
+        if (known := self._unseen.get((primitive, targets))) is not None:
+            return known
         world, visits, states = self.world, self.world.visits, len(self.world.states)
         assert visits is not None
         v = np.nan_to_num(self._guess.column(primitive, targets).v)[world.next_state]
@@ -124,7 +127,13 @@ class CountsSource(LearnedSource):
         centre = by_state(mean)
         spread = by_state(world.expected((target - centre[world.outcome_pair]) ** 2))
         variance = self.novelty * DOUBT * (spread + (mean - centre) ** 2 + np.median(spread[visits > 0]))
-        return np.asarray(np.sqrt(variance) / np.maximum(visits, 1) * (visits > 0))
+        error = self._unseen[primitive, targets] = np.sqrt(variance) / np.maximum(visits, 1) * (visits > 0)
+        return np.asarray(error)
+
+    @cached_property
+    def _unseen(self) -> LRUCache[Any, Floats]:
+        """The members ask in turn, each for a primitive and for those that it follows."""
+        return LRUCache(8)
 
 
 class _Member(Guess):
@@ -140,8 +149,14 @@ class _Member(Guess):
         self, primitive: Primitive, targets: tuple[Target, ...], amounts: Floats, equation: Bellman
     ) -> Any:
         # Without a discount, an error on a loop would add up for ever.
-        moved = self.draw * self.source.unseen(primitive, targets, amounts) if equation.discount < 1 else 0
-        return super().shift(primitive, targets, amounts, equation) + moved
+        unseen = self.source.unseen(primitive, targets, amounts) if equation.discount < 1 else 0
+        return super().shift(primitive, targets, amounts, equation) + self.draw * unseen
+
+    def _column(
+        self, equation: Bellman, v: Floats, q: Floats, cumulant: Floats, magnitude: Floats, policy: Floats
+    ) -> Column:
+        """Only its spread matters, so it is spared the second solve that would size its rounding."""
+        return Column(v, q, None, policy)
 
 
 class _Extreme(Guess):

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from reasoner.errors import InputError, suggest
+from reasoner.errors import InputError
 from reasoner.language.rulebook import Rulebook
-from reasoner.language.rules import Primitive
 from reasoner.primitives.learned import Agent, RewardRange
 from reasoner.primitives.source import Source
 from reasoner.world.arrays import Floats
@@ -20,11 +19,9 @@ from reasoner.world.experience import Experience, Transitions
 from reasoner.world.model import World
 
 from .consistency import absorb
-from .horde_demons import Family, leader_of, precision
+from .horde_demons import Family, groups, precision
 from .horde_kernels import step_sizes
 from .horde_source import HordeSource
-
-CHUNK = 10_000  # steps whose cumulants are worked out together
 
 
 class Horde(Agent):
@@ -58,17 +55,19 @@ class Horde(Agent):
             if type(count) is not int or count < 0:
                 raise InputError(f"The horde's {option} must be a whole number, 0 or more, not {count!r}.")
         S, A = len(experience.states), len(experience.actions)
-        groups = _groups(book, None if primitives is None else _listed(primitives))
-        each = S * A * precision(gamma).itemsize * sum(len(group) + 1 for group, aimed in groups if aimed)
+        kept = groups(book, names := None if primitives is None else _listed(primitives))
+        each = S * A * precision(gamma).itemsize * sum(len(group) + 1 for group, aimed in kept if aimed)
         self.landmarks = self._chosen(landmarks, int(memory * 1e6 / max(each, 1)))
         self.families = [
             Family(group, self.gamma, (S, A), self.landmarks if aimed else ())
-            for group, aimed in groups
+            for group, aimed in kept
             if self.landmarks or not aimed
         ]
+        if hints and not self.family_of("Gamma"):
+            raise InputError("The horde's hints need Gamma to be kept online, for at least one landmark.")
         self.patience, self.consistency, self.hints = float(patience), consistency, hints
         self.options = {
-            "primitives": None if primitives is None else _listed(primitives),
+            "primitives": names,
             "landmarks": None if landmarks is None else [experience.states.keys[g] for g in self.landmarks],
             "memory": memory,
             "patience": patience,
@@ -104,10 +103,18 @@ class Horde(Agent):
         """Bring the tables up to date. A loaded agent puts that off until it needs them whole."""
         while self._pending:
             batch, alpha = self._pending.pop(0)
-            cuts = range(CHUNK, len(batch), CHUNK)
-            for part, alphas in zip(_cut(batch, cuts), np.split(alpha, cuts), strict=True):
-                for family in self.families:
-                    family.learn(part, alphas)
+            for family in self.families:
+                family.learn(batch, alpha)
+
+    def family_of(self, leader: str) -> Family | None:
+        return next((family for family in self.families if family.members[0].name == leader), None)
+
+    def way(self, goal: int, states: Sequence[int]) -> Family:
+        """Gamma and xdist toward one goal, with a column for each state counted."""
+        members = (self.book.signatures[name].primitive for name in [("Gamma", 2), ("xdist", 3)])
+        family = Family(list(filter(None, members)), self.gamma, self.visits.shape, states, toward=goal)
+        family.learn(*self.log())
+        return family
 
     def current(self, steps: int) -> list[Family]:
         """The online tables, if they stand at that many steps."""
@@ -125,8 +132,9 @@ class Horde(Agent):
         return HordeSource(self, world, book, gamma, reward_range)
 
     def arrays(self) -> dict[str, Any]:
-        tables = {f"table{i}": family.q for i, family in enumerate(self.families) if self.revisions}
-        return {**vars(self.log()[0]), **tables}
+        """The steps give the tables again, unless those have been revised."""
+        revised = {"landmarks": np.array(self.landmarks), **self._tables()} if self.revisions else {}
+        return {**vars(self.log()[0]), **revised}
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         steps = Transitions.of(*(arrays[name] for name in vars(self.log()[0])))
@@ -135,14 +143,29 @@ class Horde(Agent):
         recount.add(steps)
         if not all(map(np.array_equal, vars(recount.tally).values(), vars(self.experience.tally).values())):
             raise ValueError("its steps are not those that it tallied")
-        if "table0" in arrays:
+        if "landmarks" in arrays:
             self.revise()
         self._store(steps)
         if self.revisions:
-            for i, family in enumerate(self.families):
-                family.q[...] = arrays[f"table{i}"].reshape(family.q.shape)
-                family.tried[...] = self.visits > 0
-            self._pending = []
+            self._restore_tables(arrays)
+
+    def _restore_tables(self, arrays: Mapping[str, Any]) -> None:
+        """Other rule files may declare other primitives. Whatever was not saved comes from the steps."""
+        _, ours, saved = np.intersect1d(self.landmarks, arrays["landmarks"], return_indices=True)
+        if len(ours) < len(self.landmarks) or self._tables().keys() - arrays.keys():
+            self.catch_up()
+        self._pending = []
+        for family in self.families:
+            family.tried[...] = self.visits > 0
+            for name, table in family.named().items():
+                if name in arrays:
+                    here, there = (ours, saved) if len(family.goals) else ([0], [0])
+                    table[..., here] = (
+                        arrays[name].reshape(*self.visits.shape, -1).take(there, 2, mode="clip")
+                    )
+
+    def _tables(self) -> dict[str, Floats]:
+        return {name: table for family in self.families for name, table in family.named().items()}
 
     @property
     def visits(self) -> Floats:
@@ -164,22 +187,6 @@ class Horde(Agent):
         if len(chosen) > room:
             raise InputError(f"The horde's memory holds {room:,} landmarks, not {len(chosen):,}.")
         return chosen
-
-
-def _groups(book: Rulebook, names: list[str] | None) -> list[tuple[list[Primitive], bool]]:
-    """The members of each family, and whether it has goals. By default, goals that steer their leader."""
-    declared = {s.name: s.primitive for s in book.signatures.values() if s.primitive}
-    fitting = {name: p for name, p in declared.items() if len(p.parameters) <= 2 and not p.given_arrival}
-    for name in set(names or ()) - fitting.keys():
-        if name in declared:
-            raise InputError(f"{name} cannot be kept online. It is learned when it is asked for.")
-        raise InputError(f"There is no primitive called {name!r}.{suggest(str(name), fitting)}")
-    groups: dict[tuple[Primitive, bool], dict[Primitive, None]] = {}
-    for name, primitive in fitting.items():
-        leader, targets = leader_of(primitive, primitive.parameters[1:], book)
-        if targets == primitive.parameters[1:] if names is None else name in names:
-            groups.setdefault((leader, len(primitive.parameters) > 1), {leader: None})[primitive] = None
-    return [(list(members), aimed) for (_, aimed), members in groups.items()]
 
 
 def _cut(batch: Transitions, cuts: Sequence[int]) -> list[Transitions]:

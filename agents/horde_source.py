@@ -19,12 +19,14 @@ from reasoner.primitives.estimate import Estimate
 from reasoner.primitives.exact import ExactSource
 from reasoner.primitives.intervals import Term
 from reasoner.primitives.learned import LearnedSource, RewardRange, Values
+from reasoner.reasoning.landmarks import Landmarks
 from reasoner.world.arrays import Floats, Ints, Mask
 from reasoner.world.events import Target
 from reasoner.world.model import World
 
 from .counts import CountsSource
 from .horde_demons import Family, Happenings, leader_of, one_step, precision
+from .horde_generator import Generator
 
 if TYPE_CHECKING:
     from .horde import Horde
@@ -69,6 +71,24 @@ class HordeSource(LearnedSource):
         )
         low, high = max(own.low, settled.low), min(own.high, settled.high)
         return own._replace(low=min(low, own.value), high=max(high, own.value))
+
+    def hints(self, state: int, action: int | None) -> Sequence[int]:
+        """The generator's landmarks, on the way to where success most likely lies."""
+        goal = self._prior.goal(state, action) if self.horde.hints and state < self.listed else None
+        if goal is None:
+            return ()
+        nearness = self.book.signatures["Gamma", 2].primitive
+        assert nearness
+        to_goal = np.nan_to_num(self.general_values(nearness, (goal,), False)[0])
+        return self._generator.offer(state, int(self.world.original[goal]), to_goal, self.horde.hints)
+
+    @cached_property
+    def _generator(self) -> Generator:
+        return Generator(self.horde)
+
+    @cached_property
+    def _prior(self) -> Landmarks:
+        return Landmarks(self.model)
 
     @cached_property
     def model(self) -> ExactSource:

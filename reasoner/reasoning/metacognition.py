@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from math import inf
+from math import atan2, cos, inf
 from statistics import NormalDist
 
 from ..language.rearrange import Form, as_written, forms
@@ -22,6 +22,8 @@ BREADTH = 8  # applications per claim, when estimating
 def confident(prim: Term, own: Estimate, search: Search) -> bool:
     if search.source.consistent or own.source in ("exact", "taught"):
         return True
+    if search.open and search.spent > search.budget.applications / 2:  # the rest is for the open claims
+        return True
     return own.value is not None and own.width <= PRECISION * abs(own.value)
 
 
@@ -36,15 +38,15 @@ def plain(prim: Term, own: Estimate, search: Search) -> bool:
 
 
 def generate(prim: Term, search: Search) -> Iterator[Application]:
-    """The applications whose premises, as now estimated, give the narrowest bounds."""
+    """The applications whose premises, as now estimated, most narrow the interval or move the value."""
     tried = trials(candidates(prim, search, forms, search.prior.waypoints), search)
     own = search.source.estimate(prim)
 
-    def width(step: Step) -> float:
-        return min(step.interval[1], own.high) - max(step.interval[0], own.low)
+    def doubt(step: Step) -> float:
+        return min(step.interval[1], own.high) - max(step.interval[0], own.low) - abs(_pull(own, step))
 
-    useful = [(step, application) for step, application in tried if width(step) < own.width]
-    useful.sort(key=lambda trial: width(trial[0]))
+    useful = [(step, application) for step, application in tried if doubt(step) < own.width]
+    useful.sort(key=lambda trial: doubt(trial[0]))
     yield from (application for _, application in useful[:BREADTH])
 
 
@@ -52,8 +54,11 @@ def generate_for_reader(prim: Term, search: Search) -> Iterator[Application]:
     """GENERATE when justifying: what tells the story, then what may make an unsure value surer."""
     if search.source.book.signatures[prim.name, len(prim.arguments)].is_worth:
         yield from _telling(prim, search)
-    if not confident(prim, search.source.estimate(prim), search) and len(search.open) <= SURER:
-        yield from generate(prim, search)
+    own = search.source.estimate(prim)
+    if not confident(prim, own, search) and len(search.open) <= SURER:
+        # Only those that will be kept, since the premises of the others would litter the proof.
+        tried = dict(trials(candidates(prim, search, forms, search.prior.waypoints), search))
+        yield from (tried[step] for step in _narrowed(own, list(tried))[1])
 
 
 def _telling(prim: Term, search: Search) -> Iterator[Application]:
@@ -78,6 +83,38 @@ def _telling(prim: Term, search: Search) -> Iterator[Application]:
 
 
 def resolve(own: Estimate, steps: list[Step], search: Search) -> tuple[Estimate, list[Step]]:
+    """Narrow the interval, and move the value by the strongest pull each way among the bounds that it breaks."""
+    estimate, kept = _narrowed(own, steps)
+    if own.source == "exact" or own.value is None:
+        return estimate, kept
+    fitting = (step for step in steps if step.interval[0] <= own.high and step.interval[1] >= own.low)
+    pulls = {step: pull for step in fitting if (pull := _pull(own, step))}
+    up, down = max([0, *pulls.values()]), min([0, *pulls.values()])
+    strongest = {pull: step for step, pull in pulls.items() if pull in (up, down)}.values()
+    if not strongest:
+        return estimate, kept
+    value, kept = own.value + up + down, [step for step in steps if step in kept or step in strongest]
+    return estimate._replace(value=min(max(value, estimate.low), estimate.high), source="derived"), kept
+
+
+def _pull(own: Estimate, step: Step) -> float:
+    """How far a value gives way to a bound that it breaks: by its share of their variance in that direction.
+
+    So a bound that may itself be inflated, as the best of many often is, has little pull.
+    """
+    bound = step.bound
+    if own.value is None or bound.value is None or abs(bound.value - own.value) <= own.noise + bound.noise:
+        return 0.0
+    if bound.value > own.value:
+        mine, its, broken = own.high - own.value, bound.value - bound.low, step.relation != "<="
+    else:
+        mine, its, broken = own.value - own.low, bound.high - bound.value, step.relation != ">="
+    return (
+        (bound.value - own.value) * cos(atan2(its, mine)) ** 2 if broken and mine > 0 and its < inf else 0.0
+    )
+
+
+def _narrowed(own: Estimate, steps: list[Step]) -> tuple[Estimate, list[Step]]:
     """Intersect the intervals, and keep the steps that decide the result."""
     if own.source == "exact" or not steps:
         return own, steps
@@ -106,7 +143,7 @@ def resolve_for_reader(own: Estimate, steps: list[Step], search: Search) -> tupl
     """RESOLVE when justifying. The first tight step stays even if it narrows nothing: it is the story."""
     if search.source.consistent:
         return own, steps
-    estimate, kept = resolve(own, steps, search)
+    estimate, kept = _narrowed(own, steps)
     story = next((step for step in steps if step.tight or step.parts), None)
     return estimate, [step for step in steps if step is story or step in kept]
 
