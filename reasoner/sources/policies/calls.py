@@ -29,7 +29,7 @@ def function_of(given: Any) -> Function:
     chooses = (
         inspect.isroutine(given.predict) and "deterministic" in inspect.signature(given.predict).parameters
     )
-    return partial(given.predict, deterministic=True) if chooses else given.predict  # type: ignore[no-any-return]
+    return partial(given.predict, deterministic=True) if chooses else given.predict
 
 
 def function_on_world(name: str, function: Function, world: World) -> Tabulated:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import limits
 from ...errors import InputError, suggest
 from ...files import read_json
 from ...world.model import World
@@ -15,7 +16,11 @@ from ...world.names import Names
 from .calls import Function, function_actor, function_of, function_on_world
 from .choice import availability
 from .lookup import table_actor, table_on_world
+from .networks import Network, network_actor, network_on_world
+from .onnx_file import from_onnx
+from .pickles import read_npy, unpickle
 from .policy import Actor, Tabulated
+from .sb3_zip import from_zip
 from .tables import CONTAINERS, Table, from_data
 
 RANDOM = "random"
@@ -33,6 +38,8 @@ def tabulate(given: object, world: World) -> Tabulated:
         source = _source(given, world.actions, world.states)
         if isinstance(source, Table):
             return table_on_world(name, source, world)
+        if isinstance(source, Network):
+            return network_on_world(name, source, world)
         return function_on_world(name, source, world)
 
 
@@ -46,17 +53,20 @@ def actor(given: object, actions: Names) -> Actor:
         source = _source(given, actions, None)
         if isinstance(source, Table):
             return table_actor(name, source)
+        if isinstance(source, Network):
+            return network_actor(name, source, actions)
         return function_actor(name, source, actions)
 
 
 @contextmanager
 def _reading(given: object, known: list[str]) -> Iterator[str]:
     """Gives the policy's name, and puts it in front of whatever goes wrong."""
-    path = Path(given) if isinstance(given, str | os.PathLike) else None
+    policy, _ = _apart(given)
+    path = policy if isinstance(policy, Path) else None
     if path and not path.suffix and not os.path.exists(path):
         names = [*known, RANDOM]
-        hint = suggest(str(given), names) or f" Give a file, or one of: {', '.join(names)}."
-        raise InputError(f"There is no policy called {str(given)!r}.{hint}")
+        hint = suggest(str(path), names) or f" Give a file, or one of: {', '.join(names)}."
+        raise InputError(f"There is no policy called {str(path)!r}.{hint}")
     try:
         yield path.name if path else "the given policy"
     except OSError as error:
@@ -67,17 +77,60 @@ def _reading(given: object, known: list[str]) -> Iterator[str]:
         raise InputError(f"{path or 'The policy'} cannot be used. {error}") from error
 
 
-def _source(given: Any, actions: Names, states: Names | None) -> Table | Function:
-    if isinstance(given, str | os.PathLike):
-        return _file(Path(given), actions, states)
+def _source(given: Any, actions: Names, states: Names | None) -> Table | Network | Function:
+    given, statistics = _apart(given)
+    owner = getattr(given, "__self__", None) if getattr(given, "__name__", "") == "predict" else given
+    if _is_model(owner):
+        from .sb3_live import from_model
+
+        return from_model(owner, statistics, actions)
+    if isinstance(given, Path):
+        return _file(given, statistics, actions, states)
     if hasattr(given, "predict") or callable(given):
         return function_of(given)
     if isinstance(given, CONTAINERS):
         return from_data(given, actions, states)
+    if hasattr(given, "to_dict") and hasattr(given, "index"):  # a pandas frame or series
+        return from_data(given.T.to_dict(), actions, states)
+    if hasattr(given, "tolist"):  # a tensor
+        return from_data(given.tolist(), actions, states)
     raise InputError(f"A policy is a function, a model, a table or a file, not a {type(given).__name__}.")
 
 
-def _file(path: Path, actions: Names, states: Names | None) -> Table:
-    if path.suffix == ".npy":
-        return from_data(np.load(path), actions, states)
-    return from_data(read_json(path), actions, states)
+def _apart(given: Any) -> tuple[Any, Any]:
+    """A policy, and the VecNormalize statistics that may be paired with it."""
+    pair = isinstance(given, tuple) and len(given) == 2
+    paired = pair and (_is_model(given[0]) or str(given[0]).lower().endswith((".zip", ".onnx")))
+    policy, statistics = (
+        Path(each) if isinstance(each, str | os.PathLike) else each
+        for each in (given if paired else (given, None))
+    )
+    return policy, statistics
+
+
+def _is_model(given: object) -> bool:
+    """Told without importing Stable-Baselines3."""
+    return any(kind.__module__.startswith("stable_baselines3.") for kind in type(given).__mro__) and hasattr(
+        given, "predict"
+    )
+
+
+def _file(path: Path, statistics: Any, actions: Names, states: Names | None) -> Table | Network:
+    if (size := path.stat().st_size) > limits.DATA_FILE_BYTES:
+        raise InputError(f"It has {size:,} bytes, and the limit is {limits.DATA_FILE_BYTES:,}.")
+    match path.suffix.lower():
+        case ".npy":
+            return from_data(read_npy(path.read_bytes()), actions, states)
+        case ".pkl" | ".pickle":
+            return from_data(unpickle(path.read_bytes()), actions, states)
+        case ".json":
+            return from_data(read_json(path), actions, states)
+        case ".csv" | ".tsv" | ".txt":
+            from .csv_file import from_csv
+
+            return from_csv(path, actions, states)
+        case ".zip":
+            return from_zip(path, statistics, actions)
+        case ".onnx":
+            return from_onnx(path, statistics, actions)
+    raise InputError("A policy's file ends in .npy, .csv, .json, .pkl, .onnx, or .zip for Stable-Baselines3.")

@@ -55,7 +55,8 @@ class Table:
             return best
         numbers = np.nan_to_num(numbers)
         sums = numbers.sum(axis=1, keepdims=True)
-        return np.divide(numbers, sums, out=best, where=sums > 0)
+        np.divide(numbers, sums, out=best, where=sums > 0)
+        return best
 
 
 def from_data(data: Any, actions: Names, states: Names | None) -> Table:
