@@ -15,19 +15,17 @@ from ..pirel.em import Fit, em
 from ..pirel.inference import Posterior, Weighting
 from ..pirel.model import Chain, Goal, Horizon
 from ..pirel.selection import Evidence, log_likelihoods
-from ..primitives.source import Source
 from ..world.arrays import Floats, Ints, marked, reached
 from ..world.events import Target
+from .subject import Subject
 
 REWARDS = "the world's own rewards"
 DISCOUNTS = (0.5, 0.9, 0.99)
 Episodes = Location | Iterable[Iterable[Sequence[Any]]]
 
 
-class Planner:
+class Planner(Subject):
     """A goal is a state, a set, an event, a map of states to p(z = 1 | s), or None for the rewards."""
-
-    source: Source
 
     @cached_property
     def _chain(self) -> Chain:
@@ -48,11 +46,7 @@ class Planner:
         The horizon is `steps` actions, or follows the weights in `horizon`, or else is geometric. The prior
         policy is "uniform", the "agent"'s own, or an (S, A) array of probabilities.
         """
-        world, s = self.source.world, self.source.world.states.find(state)
-        if world.ended[s]:
-            raise InputError(
-                f"The episode has ended in state {world.label(s)!r}, so no action is taken there."
-            )
+        world, s = self.world, self._acting(state)
         aim, success = self._goal(goal)
         policy, manner = self._prior(prior)
         start = marked([s], len(world.states)).astype(float)

@@ -1,6 +1,6 @@
 """The Reasoner: one world, one discount, one book of rules, and the questions that can be put to them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import product
 from math import prod
 from typing import Any
@@ -14,73 +14,24 @@ from ..explain.questions_for_teacher import Query, best_question
 from ..files import Location, read_json
 from ..language.diagnostics import error_at
 from ..language.nodes import calls
-from ..language.rulebook import RuleFiles, book_of
 from ..primitives.estimate import ZERO, Estimate
-from ..primitives.exact import ExactSource
 from ..primitives.intervals import Term
-from ..primitives.source import DISCOUNT, Given, Source
-from ..primitives.taught import Facts
+from ..primitives.source import Given
 from ..reasoning import proof_file
 from ..reasoning.checker import check
 from ..reasoning.justify import justify
-from ..reasoning.landmarks import Landmarks
 from ..reasoning.metacognition import ESTIMATING, JUSTIFYING
 from ..reasoning.proof import Proof
-from ..reasoning.search import Budget, Metacognition, Search, reason_to
-from ..sources.vocabulary_file import load_vocabulary
-from ..validation.gate import admitted
+from ..reasoning.search import Metacognition, Search, reason_to
 from ..world.arrays import Floats
-from ..world.model import NO_ACTION, World
-from ..world.vocabulary import Vocabulary
+from ..world.model import NO_ACTION
+from .auditing import Auditor
+from .describing import Describer
 from .planning import Planner
-from .worlds import Learning, opened
 
 
-class Reasoner(Planner):
-    """`world` is a World, an agent, a Gymnasium environment or id, or the path of a world or an agent.
-
-    `rules` are files to add to the shipped ones, or a whole Rulebook to use in their place. The discount
-    is 0.99, or an agent's own. An environment without a true table is learned, as `learning` says.
-    """
-
-    def __init__(
-        self,
-        world: object,
-        *,
-        gamma: float | None = None,
-        rules: RuleFiles = (),
-        vocabulary: Vocabulary | Location | None = None,
-        facts: Location | Iterable[str] = (),
-        reward_range: tuple[float, float] | None = None,
-        budget: Budget | None = None,
-        learning: Learning | None = None,
-    ) -> None:
-        self.rules, self.budget = admitted(book_of(rules)), budget or Budget()
-        self._known, self._notes = opened(world, learning or Learning(), self.rules)
-        self._words = Vocabulary() if vocabulary is None else load_vocabulary(vocabulary)
-        self._reward_range, self._facts = reward_range, Facts()
-        self.source = self._source(gamma)
-        self.world, self.gamma = self.source.world, self.source.gamma
-        self._landmarks = Landmarks(self.source.model)
-        if facts:
-            self.teach(facts)
-
-    def _source(self, gamma: float | None) -> Source:
-        if isinstance(self._known, World):
-            return ExactSource(
-                self._known.named(self._words), self.rules, DISCOUNT if gamma is None else gamma
-            )
-        world = self._known.experience.world().named(self._words)
-        gamma = self._known.gamma if gamma is None else gamma
-        source = self._known.source(world, self.rules, gamma, self._reward_range)
-        source.notes += self._notes
-        return self._facts.over(source)
-
-    def teach(self, facts: Location | Iterable[str]) -> None:
-        """Take a teacher's facts, such as "vdist(3, 7) = -4", from a file or as texts. Proofs cite them."""
-        self._facts = self._facts.extended(facts, self.source)
-        if not self.source.exact:
-            self.source = self._facts.over(self.source)
+class Reasoner(Planner, Auditor, Describer):
+    """The questions that can be put to one agent in one world. Subject says how to make one."""
 
     def question(self, state: object = None) -> Query | None:
         """What the agent most wants to be taught, for one state or for all. None if it is sure."""
@@ -90,16 +41,11 @@ class Reasoner(Planner):
         self, state: object, action: object = None, *, versus: object = None, mind: Metacognition = JUSTIFYING
     ) -> Answer:
         """Why this action, which by default is the agent's own; or why it rather than another."""
-        world = self.world
-        s = world.states.find(state)
-        if world.ended[s]:
-            raise InputError(
-                f"The episode has ended in state {world.label(s)!r}, so no action is taken there."
-            )
+        world, s = self.world, self._acting(state)
         a, b = (None if given is None else world.actions.find(given) for given in (action, versus))
         for chosen in {a, b} - {None}:
             world.pair(s, chosen or 0)
-        why = justify(Search(self.source, self._landmarks, mind, self.budget), s, a, b)
+        why = justify(Search(self.source, self._landmarks, mind, self.budget), s, a, b, self._choice(state))
         if why.action == b:
             whose = ", which is the agent's own action," * (a is None)
             raise InputError(f"{world.actions.phrase(b)!r}{whose} cannot be compared with itself.")
@@ -166,8 +112,11 @@ class Reasoner(Planner):
             proof = proof_file.from_json(answer.get("proof", saved), origin)
         if not 0 <= proof.gamma <= limits.DISCOUNT:
             raise ProofError(f"No proof holds at the discount {proof.gamma}.")
-        same = proof.gamma == self.gamma
-        check(proof, self.source if same else self._source(proof.gamma))
+        outside = proof.question.outside if proof.question else self.policy is not None
+        if outside and not self.policy:
+            raise InputError("This proof is about an outside policy. Give the same one, with --policy.")
+        same = (proof.gamma, outside) == (self.gamma, self.policy is not None)
+        check(proof, self.source if same else self._source(proof.gamma, self.policy if outside else None))
         for key, proved in summary(proof, self.world).items():
             if answer.get(key, proved) != proved:
                 raise ProofError(f"The answer's {key!r} is not what its proof shows.")

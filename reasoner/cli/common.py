@@ -1,17 +1,21 @@
 """The application, the options that commands share, and output."""
 
+import inspect
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
+from ..errors import InputError
 from ..files import printable
 
 if TYPE_CHECKING:
     from ..api.questions import Reasoner
+    from ..api.worlds import Learning
     from .progress import Progress
 
 app = typer.Typer(
@@ -22,7 +26,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-World = Annotated[str, typer.Argument(metavar="WORLD", help="A Gymnasium id, a JSON world or a saved agent.")]
+World = Annotated[
+    str, typer.Argument(metavar="WORLD", help="A Gymnasium id, a model file, a log or a saved agent.")
+]
 Gamma = Annotated[
     float | None, typer.Option(help="The discount, from 0 to just under 1: 0.99, or an agent's own.")
 ]
@@ -35,37 +41,87 @@ VocabularyFile = Annotated[
     typer.Option("--vocabulary", metavar="FILE", help="Names for states, actions and events, in TOML."),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-FactsFile = Annotated[
-    Path | None, typer.Option("--facts", metavar="FILE", help="A teacher's facts, such as vdist(3, 7) = -4.")
-]
-RewardRange = Annotated[
-    tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="What an untried action could pay.")
-]
-Learn = Annotated[
-    int | None,
-    typer.Option(metavar="STEPS", min=1, help="The steps to learn from, where there is no true table."),
-]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+SOLVING = "Solving. The first run also compiles the solver."
 
 
-def open_reasoner(world: str, options: Mapping[str, Any], update: "Progress") -> "Reasoner":
-    """`options` are a command's own parameters, of which those about the world are read."""
-    from ..api.questions import Reasoner
-    from ..api.worlds import Learning
-    from ..sources.arguments import parse_arguments
+@dataclass(frozen=True)
+class Options:
+    """What every command about a world takes."""
 
-    arguments = parse_arguments(options["env_args"] or [])
-    return Reasoner(
-        world,
-        gamma=options["gamma"],
-        rules=options.get("rules") or (),
-        vocabulary=options["vocabulary"],
-        facts=options.get("facts") or (),
-        reward_range=options.get("reward_range"),
-        learning=Learning(
-            arguments=arguments, steps=options["learn"], seed=options["seed"], progress=update.steps
-        ),
-    )
+    policy: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Your own agent: a Q-table, ONNX or a Stable-Baselines3 zip."),
+    ] = None
+    gamma: Gamma = None
+    env_args: EnvArgs = None
+    rules: Rules = None
+    vocabulary: VocabularyFile = None
+    facts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A teacher's facts, such as vdist(3, 7) = -4.")
+    ] = None
+    reward_range: Annotated[
+        tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="What an untried action could pay.")
+    ] = None
+    weights: Annotated[
+        str | None, typer.Option(metavar="W,W,...", help="Of the components of a vector reward.")
+    ] = None
+    info: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY", help="An entry of each step's info, to count as an event."),
+    ] = None
+    learn: Annotated[
+        int | None,
+        typer.Option(metavar="STEPS", min=1, help="The steps to learn from, where there is no true table."),
+    ] = None
+    seed: Seed = 0
+
+    def open(self, world: str, update: "Progress") -> "Reasoner":
+        from ..api.questions import Reasoner
+
+        return Reasoner(
+            world,
+            policy=self.policy,
+            gamma=self.gamma,
+            rules=self.rules or (),
+            vocabulary=self.vocabulary,
+            facts=self.facts or (),
+            reward_range=self.reward_range,
+            learning=self.learning(update),
+        )
+
+    def learning(self, update: "Progress") -> "Learning":
+        from ..api.worlds import Learning
+        from ..sources.arguments import parse_arguments
+
+        try:
+            weights = (
+                None if self.weights is None else [float(w) for w in self.weights.strip("[]() ").split(",")]
+            )
+        except ValueError:
+            raise InputError(f"--weights takes numbers between commas, not {self.weights!r}.") from None
+        return Learning(
+            arguments=parse_arguments(self.env_args or []),
+            steps=self.learn,
+            seed=self.seed,
+            weights=weights,
+            info=self.info or (),
+            progress=update.steps,
+        )
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of Options in place of a command's first parameter, `options`."""
+    shared = inspect.signature(Options).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    def run(**given: Any) -> None:
+        command(Options(**{name: given.pop(name) for name in shared}), **given)
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__annotations__ = {p.name: p.annotation for p in (*own, *shared.values())}
+    vars(run)["__signature__"] = inspect.Signature([*own, *shared.values()])
+    return run
 
 
 def show(text: str, stream: TextIO | None = None) -> None:

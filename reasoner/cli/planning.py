@@ -6,24 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .common import (
-    EnvArgs,
-    Gamma,
-    Json,
-    Learn,
-    Seed,
-    VocabularyFile,
-    World,
-    app,
-    open_reasoner,
-    show,
-    show_json,
-)
+from .common import Json, Options, World, app, show, show_json, with_options
 from .progress import working
 
 
 @app.command()
+@with_options
 def plan(
+    options: Options,
     world: World,
     state: Annotated[str | None, typer.Option(metavar="S", help="The state to plan from.")] = None,
     goal: Annotated[
@@ -47,11 +37,6 @@ def plan(
     discount: Annotated[
         list[float] | None, typer.Option(help="With --episodes, one to compare; repeatable.")
     ] = None,
-    gamma: Gamma = None,
-    env_args: EnvArgs = None,
-    vocabulary: VocabularyFile = None,
-    learn: Learn = None,
-    seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Infer the first action from a goal, or the goal from observed episodes."""
@@ -67,9 +52,9 @@ def plan(
         raise InputError("--prior is uniform or agent, and --weighting is bayes or printed.")
     found: Any
     with working("Inferring") as update:
-        reasoner = open_reasoner(world, locals(), update)
+        reasoner = options.open(world, update)
         if episodes:
-            discounts = discount or ([gamma] if gamma is not None else None)
+            discounts = discount or ([options.gamma] if options.gamma is not None else None)
             found = reasoner.infer(
                 episodes,
                 goal or (),

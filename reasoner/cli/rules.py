@@ -9,26 +9,14 @@ import typer
 
 from ..errors import InputError
 from ..files import write_text
-from .common import (
-    EnvArgs,
-    FactsFile,
-    Gamma,
-    Json,
-    Learn,
-    RewardRange,
-    Rules,
-    Seed,
-    VocabularyFile,
-    app,
-    open_reasoner,
-    show,
-    show_json,
-)
+from .common import Json, Options, Rules, Seed, app, show, show_json, with_options
 from .progress import working
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with a minus
+@with_options
 def validate(
+    options: Options,
     proposals: Annotated[
         list[str] | None,
         typer.Argument(metavar="[FORMULA-OR-FILE]...", help="By default, the shipped rules."),
@@ -43,14 +31,6 @@ def validate(
         Path | None, typer.Option(metavar="FILE", help="Append the rules that pass to this file.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The name under which to add a formula.")] = None,
-    seed: Seed = 0,
-    gamma: Gamma = None,
-    env_args: EnvArgs = None,
-    rules: Rules = None,
-    vocabulary: VocabularyFile = None,
-    facts: FactsFile = None,
-    reward_range: RewardRange = None,
-    learn: Learn = None,
     as_json: Json = False,
 ) -> None:
     """Prove rules, or refute them with a tiny world. Exits with status 1 unless all pass."""
@@ -64,12 +44,12 @@ def validate(
         raise InputError(
             "--add takes proposed rules that hold in every world, so it needs some, and no --in."
         )
-    known = book_of([path for path in rules or [] if path != add])
+    known = book_of([path for path in options.rules or [] if path != add])
     found = []
     with working("Validating") as update:
-        within = open_reasoner(world, locals(), update) if world else None
+        within = options.open(world, update) if world else None
         book = within.rules if within else known.read(add) if add and add.exists() else known
-        for report in validate_all(proposals or [], within=within, rules=book, seed=seed):
+        for report in validate_all(proposals or [], within=within, rules=book, seed=options.seed):
             found.append(report)
             update(f"Validating: {len(found)} done")
     told = list(map(str, found))

@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from ..files import printable
-from ..primitives.intervals import Term
 from ..primitives.source import Source
 from ..reasoning.checker import check
 from ..reasoning.justify import Justification
 from ..reasoning.landmarks import Landmarks
 from ..reasoning.proof import Proof, Verdict
 from ..world.model import World
-from .english import english
+from .english import english, thin_data
 from .tree import Derivation
 from .words import Words
 
@@ -24,29 +23,34 @@ WIDTH = 100
 class Answer:
     text: str
     notes: list[str]
-    _why: Justification
-    _words: Words
+    why: Justification
+    words: Words
 
     @property
     def verdict(self) -> Verdict:
-        return self._why.verdict
+        return self.why.verdict
 
     @property
     def proof(self) -> Proof:
-        return self._why.proof
+        return self.why.proof
 
     @property
     def action(self) -> int:
-        return self._words.world.actions.number(self._why.action)
+        return self.words.world.actions.number(self.why.action)
+
+    @property
+    def optimal_action(self) -> int | None:
+        """What an optimal agent would do here instead, if that surely differs from an outside agent's choice."""
+        return None if self.why.optimal is None else self.words.world.actions.number(self.why.optimal)
 
     @property
     def values(self) -> list[dict[str, Any]]:
-        return list(summary(self.proof, self._words.world)["values"])
+        return list(summary(self.proof, self.words.world)["values"])
 
     @property
     def comparisons(self) -> list[dict[str, Any]]:
         """For each pair of actions compared, the gap and the reasons that sum to it."""
-        number = self._words.world.actions.number
+        number = self.words.world.actions.number
         return [
             {
                 "better": number(found.better),
@@ -54,41 +58,42 @@ class Answer:
                 "gap": found.gap,
                 "reasons": found.parts,
             }
-            for found in self._why.contrasts
+            for found in self.why.contrasts
         ]
 
     @cached_property
     def tree(self) -> str:
-        proof, why = self.proof, self._why
+        proof, why = self.proof, self.why
         # Rivals that lose by the same parts have the same derivation, so one stands for all.
         distinct = {
             tuple(f"{x:.6g}" for x in found.parts.values()): found for found in reversed(why.contrasts)
         }
         repeats = {
-            Term("gap", (why.state, c.better, c.worse)) for c in why.contrasts if c not in distinct.values()
+            why.question.about("gap", c.better, c.worse) for c in why.contrasts if c not in distinct.values()
         }
         roots = [
             t for t in proof.claims if proof.steps_for(t) and not proof.in_degree(t) and t not in repeats
         ]
-        roots = roots or [Term("Q", (why.state, why.action))]
-        return Derivation(self._words).text([*roots, *filter(None, [why.passes])])
+        roots = roots or [why.question.term]
+        return Derivation(self.words).text([*roots, *filter(None, [why.passes])])
 
     def to_json(self) -> dict[str, Any]:
         return {
-            **summary(self.proof, self._words.world),
+            **summary(self.proof, self.words.world),
             "comparisons": self.comparisons,
+            "optimal_action": self.optimal_action,
             "text": self.text,
             "notes": self.notes,
             "proof": self.proof.to_json(),
         }
 
     def __str__(self) -> str:
-        world, state = self._words.world, self._why.state
+        world, state = self.words.world, self.why.state
         name = world.states.name(state)
         place = f"State {world.label(state)} is {name}. " if name and name != world.label(state) else ""
         footer = (
             f'{place}"Worth" is the expected total reward, each step counting {self.proof.gamma} times '
-            f"as much as the one before. {self._words.source.provenance()}"
+            f"as much as the one before. {self.words.source.provenance()}"
         )
         return printable(
             "\n\n".join([textwrap.fill(self.text, WIDTH), self.tree, textwrap.fill(footer, WIDTH)])
@@ -102,7 +107,7 @@ def summary(proof: Proof, world: World) -> dict[str, Any]:
     if not (asked := proof.question):
         return {}
     actions = world.actions
-    values = {a: proof.estimate(Term("Q", (asked.state, a))).to_json() for a in world.available(asked.state)}
+    values = {a: proof.estimate(asked.about("Q", a)).to_json() for a in world.available(asked.state)}
     return {
         "state": world.states.number(asked.state),
         "action": actions.number(asked.action),
@@ -118,7 +123,7 @@ def explain(why: Justification, source: Source, landmarks: Landmarks) -> Answer:
     _name_landmarks(why.proof, source, landmarks)
     for step in why.proof.steps:
         step.text = words.caption(step)
-    notes = []
+    notes = list(thin_data(why, words))
     if not source.exact:
         notes.append("These are estimates from experience.")
     elif not source.world.reachable[why.state]:

@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from ..primitives.intervals import Term
 from ..reasoning.contrast import Contrast
-from ..reasoning.justify import Justification
+from ..reasoning.justify import Justification, route
 from ..reasoning.landmarks import least_known
+from ..world.events import END
 from .reasons import because, clause, slipping
 from .words import Words, listing, number, percent
 
 LIMIT = 120
+GOING_ON = ", if the agent goes on as it does"
 ESSENTIAL, USEFUL, EXTRA = range(3)
 
 
@@ -29,36 +33,110 @@ def english(why: Justification, words: Words, notes: list[str]) -> str:
     return " ".join(" ".join(sentence.text for sentence in sentences).split()[:LIMIT])
 
 
+def thin_data(why: Justification, words: Words) -> Iterator[str]:
+    """Where the source of a table filled in what its data did not show."""
+    world = words.world
+    told = {why.action, why.own, why.optimal, *(a for c in why.contrasts for a in (c.better, c.worse))}
+    if world.borrowed is not None and (
+        thin := [
+            words.action(a) for a in why.values if a in told and world.borrowed[world.pair(why.state, a)]
+        ]
+    ):
+        names = listing(thin) if len(thin) < 3 else "several of these actions"
+        yield f"The data is thin: the outcomes of {names} here are filled in from other actions."
+
+
 def _sentences(why: Justification, words: Words) -> Iterator[Sentence]:
-    action, worth = words.numbered(why.action), words.estimate(why.values[why.action])
-    subject, own = action.replace("action", "Action", 1), why.best[0]
-    others = listing([words.action(a) for a in why.close])
-    if why.verdict == "unsure":
-        yield from _unsure(why, words)
-        return
-    if why.verdict == "worse":
-        yield from _worse(why, words, subject)
-        return
+    outside = why.question.outside
+    verdict, *rest = {"unsure": _unsure, "worse": _worse}.get(why.verdict, _good)(why, words)
+    yield verdict
+    if outside and words.source.exact and words.world.ended.any() and why.verdict != "worse":
+        finishes = why.proof.estimate(Term("chance_pi", (why.state, why.action, END))).value
+        yield Sentence(
+            ESSENTIAL, "" if finishes else f"After {words.action(why.action)}, the agent never finishes."
+        )
+    yield from rest
+    if outside:
+        yield from _about_the_agent(why, words)
+
+
+def _subject(why: Justification, words: Words) -> str:
+    """The action asked about, to open a sentence."""
+    subject = words.numbered(why.action).replace("action", "Action", 1)
+    return f"{subject}, {_choice(why, words)}," if why.question.outside and why.action == why.own else subject
+
+
+def _choice(why: Justification, words: Words) -> str:
+    if not why.question.outside:
+        return "my choice"
+    model = words.source.model
+    wavers = model.policy[words.world.pair(why.state, why.own)] < 1 and not words.regional
+    return "the agent's likeliest choice" if wavers else "the agent's choice"
+
+
+def _good(why: Justification, words: Words) -> Iterator[Sentence]:
+    subject, worth, outside = (
+        _subject(why, words),
+        words.estimate(why.values[why.action]),
+        why.question.outside,
+    )
     if len(why.values) == 1:
         yield Sentence(ESSENTIAL, f"{subject} is the only action here, and it is worth {worth}.")
     elif why.verdict == "best":
+        lead = subject if outside else f"I took {words.numbered(why.action)} because it"
         yield Sentence(
-            ESSENTIAL, f"I took {action} because it is worth the most here: {worth} in expected reward."
+            ESSENTIAL, f"{lead} is worth the most here: {worth} in expected reward{GOING_ON * outside}."
         )
     else:
-        tie = f"ties for best with {others}: each is worth {worth}"
+        tie = f"ties for best with {listing([words.action(a) for a in why.close])}"
         if len(why.best) == len(why.values) > 2 and why.versus is None:
-            tie = f"ties with every other action: each is worth {worth}"
-        chosen = "it" if own == why.action else words.action(own)
-        yield Sentence(ESSENTIAL, f"{subject} {tie}.")
-        ground = "it is listed first" if own == min(why.best) else "it is ahead by a hair"
-        yield Sentence(USEFUL, f"I take {chosen} only because {ground}.")
-    route = _route(why, why.action)
-    if why.verdict == "tied" and own != why.action and route.startswith("It "):  # "it" would be ambiguous
+            tie = "ties with every other action"
+        yield Sentence(ESSENTIAL, f"{subject} {tie}: each is worth {worth}{GOING_ON * outside}.")
+        chosen = "it" if why.own == why.action else words.action(why.own)
+        ground = "it is listed first" if why.own == min(why.best) else "it is ahead by a hair"
+        yield Sentence(USEFUL, "" if outside else f"I take {chosen} only because {ground}.")
+    route = told_route(why, why.action, words)
+    if why.verdict == "tied" and why.own != why.action and route.startswith("It "):  # "it" would be ambiguous
         route = f"Choosing {words.action(why.action)} {route[3:]}"
     yield Sentence(USEFUL, route)
     yield Sentence(EXTRA, _passing(why, words) if route else "")
     yield from _rivals(why, words)
+
+
+def _about_the_agent(why: Justification, words: Words) -> Iterator[Sentence]:
+    """We cannot know an outside agent's motives: only what it does, and what that leads to."""
+    outside, estimate = words.source.model.outside, why.proof.estimate
+    assert outside
+    if why.own != why.action and why.own not in (found.better for found in why.contrasts):
+        yield Sentence(ESSENTIAL, f"{_choice(why, words).capitalize()} is {words.numbered(why.own)}.")
+    if words.regional and why.values[why.action].value is not None:
+        yield from _in_the_region(why, words)
+    if outside.unvisited is not None and outside.unvisited[why.state]:
+        yield Sentence(
+            ESSENTIAL, "Its table is blank for this state, so it has probably never learned about it."
+        )
+    if why.optimal is not None:
+        best, own = (number(estimate(Term("Q", (why.state, a))).value) for a in (why.optimal, why.own))
+        yield Sentence(
+            ESSENTIAL,
+            f"An optimal agent would take {words.numbered(why.optimal)}, worth {best} with the best play "
+            f"afterwards, against {own} for {words.action(why.own)}.",
+        )
+
+
+def _in_the_region(why: Justification, words: Words) -> Iterator[Sentence]:
+    """What rollouts showed on average, even where single observations differ too much for a verdict."""
+    ends = {a: why.proof.estimate(Term("chance_pi", (why.state, a, END))).value for a in why.values}
+    usual = words.source.choice(why.state)
+    habit = "usually takes" if usual == why.own else "more often takes"
+    yield Sentence(USEFUL, f"The agent {habit} {words.action(usual)} in {words.state(why.state)}.")
+    shares = [
+        (a, p) for a, p in ends.items() if p is not None and a in (why.action, why.versus, *why.close[:1])
+    ]
+    event = words.world.events.covering(np.flatnonzero(words.world.events.masks[END])) or END
+    if len(shares) > 1 and abs(shares[0][1] - shares[1][1]) >= 0.1:
+        told = listing([f"about {percent(p)} after {words.action(a)}" for a, p in shares])
+        yield Sentence(USEFUL, f"In that region, the chance of {event} is {told}.")
 
 
 def _unsure(why: Justification, words: Words) -> Iterator[Sentence]:
@@ -75,9 +153,9 @@ def _unsure(why: Justification, words: Words) -> Iterator[Sentence]:
     rival = why.versus if why.versus in why.close else max(why.close, key=lambda a: why.values[a].high)
     assert rival is not None
     others = listing([words.action(a) for a in why.close])
+    subject = _subject(why, words).replace("Action", "action", 1)
     yield Sentence(
-        ESSENTIAL,
-        f"I am not sure that {words.numbered(why.action)} is best: my data cannot separate it from {others}.",
+        ESSENTIAL, f"I am not sure that {subject} is best: my data cannot separate it from {others}."
     )
     against = "" if rival in untried else f", and {words.action(rival)} {words.estimate(why.values[rival])}"
     yield Sentence(ESSENTIAL, f"It is worth {words.estimate(value)}{against}.")
@@ -87,9 +165,9 @@ def _unsure(why: Justification, words: Words) -> Iterator[Sentence]:
         )
     elif not words.world.reward.any():
         yield Sentence(ESSENTIAL, "I have never seen a reward.")
-    elif gap := _missing(why, rival, words):
+    elif not words.regional and (gap := _missing(why, rival, words)):
         yield Sentence(ESSENTIAL, gap)
-    if why.best[0] != why.action:
+    if why.own != why.action and not why.question.outside:
         yield Sentence(USEFUL, f"My best guess is {words.action(why.best[0])}.")
     yield from _rivals(why, words)
 
@@ -105,10 +183,11 @@ def _missing(why: Justification, rival: int, words: Words) -> str:
     return f"What would help most is to try {words.action(action)} {place}, which I have never done."
 
 
-def _worse(why: Justification, words: Words, subject: str) -> Iterator[Sentence]:
+def _worse(why: Justification, words: Words) -> Iterator[Sentence]:
     own = next(found.better for found in reversed(why.contrasts) if found.worse == why.action)
-    worth, whose = number(why.values[why.action].value), "my choice, " * (own == why.best[0])
-    yield Sentence(ESSENTIAL, f"{subject} is worse than {whose}{words.numbered(own)}.")
+    subject, outside = _subject(why, words), why.question.outside
+    worth, whose = number(why.values[why.action].value), f"{_choice(why, words)}, " * (own == why.own)
+    yield Sentence(ESSENTIAL, f"{subject} is worse than {whose}{words.numbered(own)}{GOING_ON * outside}.")
     compared = [found for found in why.contrasts if why.versus in (found.better, found.worse)]
     for found in sorted(why.contrasts, key=lambda found: found.better != own):
         gap, told = number(found.gap), found in compared or not compared
@@ -127,8 +206,12 @@ def _worse(why: Justification, words: Words, subject: str) -> Iterator[Sentence]
         if told:
             yield from _details([found], words)
     if why.versus is None:
-        route = _route(why, own)
-        yield Sentence(EXTRA, f"My choice {route[3:]}" if route.startswith("It ") and whose else route)
+        told_of = why.action if outside else own
+        route = told_route(why, told_of, words)
+        chosen = "My choice" if whose and not outside else f"Choosing {words.action(told_of)}"
+        yield Sentence(
+            USEFUL if outside else EXTRA, f"{chosen} {route[3:]}" if route.startswith("It ") else route
+        )
     elif not compared:
         same = "are worth the same" if words.source.exact else "are too close for my data to separate"
         yield Sentence(ESSENTIAL, f"{subject} and {words.numbered(why.versus)} {same}.")
@@ -186,14 +269,22 @@ def _passing(why: Justification, words: Words) -> str:
         return ""
     place = "that bottleneck" if place.startswith("a bottleneck") else place
     return (
-        f"All my successful routes pass {place}."
+        f"All successful routes pass {place}."
         if share > 1 - 1e-9
-        else f"Most of my successful routes pass {place} ({percent(share)})."
+        else f"Most successful routes pass {place} ({percent(share)})."
     )
 
 
-def _route(why: Justification, action: int) -> str:
-    """The English of the rule that accounts for an action's worth, if it tells of a landmark."""
-    steps = why.proof.steps_for(Term("Q", (why.state, action)))
-    telling = (step for step in steps if step.tight and len(step.binding) > 2 and not step.parts)
-    return next((step.text for step in telling if step.text), "")
+def told_route(why: Justification, action: int, words: Words) -> str:
+    """The English of the rule that accounts for an action's worth by a landmark, and the landmarks after it."""
+    legs = list(route(why.proof, why.question.about("Q", action)))
+    if not legs:
+        return ""
+    names = dict.fromkeys(words.state(landmark) for _, landmark in legs)
+    further = [
+        name
+        for name in list(names)[1:]
+        if name in words.world.events.masks or name in words.world.states.given.values()
+    ]
+    sure = "comes" if words.world.deterministic else "it heads for"
+    return legs[0][0].text + (f" Then {sure} {', and then '.join(further)}." if further else "")

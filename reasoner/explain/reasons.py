@@ -21,7 +21,9 @@ def clause(reason: Reason, words: Words, plural: bool) -> str:
 
     def does(verb: str) -> str:
         first, _, rest = verb.partition(" ")
-        return verb if plural else f"{first}{'es' if first.endswith('s') else 's'} {rest}".strip()
+        return (
+            verb if plural else f"{first}{'es' if first.endswith(('s', 'sh', 'o')) else 's'} {rest}".strip()
+        )
 
     difference, bad = reason.difference, reason.reward <= 0
     event, this, that = words.thing(difference.event, "event"), difference.this, difference.that
@@ -62,6 +64,8 @@ def clause(reason: Reason, words: Words, plural: bool) -> str:
             return f"{does('take')} longer to finish ({_times(difference, words)})"
         case "length", False:
             return f"{does('end')} the episode sooner ({_times(difference, words)})"
+        case "endless", _:
+            return f"never {does('finish')}, and so {does('go')} on paying {number(-reason.reward)} a step"
         case "pay", _:
             mean = "" if words.world.deterministic else " on average"
             return f"{does('pay')} less on this step ({number(this)}{mean} rather than {number(that)})"

@@ -8,6 +8,7 @@ from typing import Any
 from ..language.nodes import Call
 from ..language.rules import Kind, Slot, Template
 from ..primitives.estimate import Estimate
+from ..primitives.sampled import SampledSource
 from ..primitives.source import Source
 from ..reasoning.proof import Proof, Step
 
@@ -43,6 +44,7 @@ class Words:
 
     def __init__(self, source: Source, proof: Proof) -> None:
         self.source, self.world, self.proof = source, source.world, proof
+        self.regional = isinstance(source, SampledSource)  # a state stands for many observations
 
     def steps(self, x: float, digits: int = 0) -> str:
         if abs(x - 1) <= 1e-9:

@@ -14,12 +14,14 @@ from ..errors import InputError
 from ..language.nodes import Call
 from ..language.rulebook import Rulebook
 from ..language.rules import Primitive
+from ..sources.policies.policy import Tabulated
 from ..world.arrays import Floats, Mask, marked, reached, totals
 from ..world.events import Target
 from ..world.model import World
 from .bellman import ACCURACY, TINY, Bellman, fading
 from .cumulant import Cumulant
 from .estimate import TIE, UNDEFINED, Estimate
+from .intervals import Term
 from .source import Source
 
 
@@ -40,6 +42,7 @@ class Column:
 
 class ExactSource(Source):
     exact = consistent = True
+    outside: Tabulated | None = None  # the agent, if it is not the optimal one
 
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
         super().__init__(world, book, gamma)
@@ -93,15 +96,21 @@ class ExactSource(Source):
 
     @cached_property
     def policy(self) -> Floats:
-        """The agent's own: greedy in Q, with ties going to the lowest action."""
+        """The agent's own. Unless it is an outside one: greedy in Q, with ties going to the lowest action."""
+        if self.outside:
+            return self.outside.pairs
         value = self.book.signatures["V", 1].primitive
         assert value
         return self.column(value).policy
 
+    def own(self, name: str, *arguments: Target) -> Term:
+        """A term about what the agent will get: for an outside one, the twin that follows its policy."""
+        return Term(name + "_pi" * bool(self.outside), arguments)
+
     def at(self, gamma: float) -> Self:
         """The same model, at another discount."""
         model = copy.copy(self)
-        for solved in ("policy", "chain", "_forward"):
+        for solved in ("policy", "chain", "_forward", "time_spent"):
             vars(model).pop(solved, None)
         ExactSource.__init__(model, self.world, self.book, gamma)
         return model
@@ -116,6 +125,11 @@ class ExactSource(Source):
         return np.asarray(
             first + self._forward.evaluate(self.gamma * arriving)[world.pair_state] * self.policy
         )
+
+    @cached_property
+    def time_spent(self) -> Floats:
+        """Each state's discounted count, from the start."""
+        return self._forward.evaluate(self.world.start)
 
     @cached_property
     def chain(self) -> Bellman:
@@ -141,9 +155,8 @@ class ExactSource(Source):
     def _solve(self, primitive: Primitive, targets: tuple[Target, ...]) -> Column:
         world = self.world
         binding = dict(zip(primitive.parameters, (None, *targets), strict=True))
-        stops = world.events.arrivals(binding[primitive.until]) if primitive.until else None  # type: ignore[arg-type]
+        amounts, final, stops = summed(primitive, targets, world, self.gamma)
         equation = self.equation(self.gamma if primitive.discount is None else primitive.discount, stops)
-        amounts, final = _cumulant(primitive, binding, world, self.gamma, stops)
         final = final + self.shift(primitive, targets, amounts, equation)
         if primitive.follow == "best":
             return self._best(
@@ -154,7 +167,6 @@ class ExactSource(Source):
         if not primitive.given_arrival:
             return replace(self._fixed(equation, amounts, final, policy), lost=lost)
         # Each step counts as far as arrival follows it; the sum is then divided by the chance of arrival.
-        assert stops is not None
         chance = self._fixed(self.equation(1, stops), stops.astype(float), 0 * final, policy)
         joint = self._fixed(
             equation, amounts * np.where(stops, 1, chance.v[world.next_state]), 0 * final, policy
@@ -209,10 +221,16 @@ def _without_dust(values: Floats, size: Floats) -> Floats:
     return np.where(abs(values) <= 2 * ACCURACY * size, 0.0, values)
 
 
-def _cumulant(
-    primitive: Primitive, binding: dict[str, Any], world: World, gamma: float, stops: Mask | None
-) -> tuple[Floats, Floats]:
-    """The quantity summed, on each outcome and on the pair of each end state."""
+def summed(
+    primitive: Primitive, targets: tuple[Target, ...], world: World, gamma: float
+) -> tuple[Floats, Floats, Mask]:
+    """The quantity summed, on each outcome and on the pair of each end state; and the outcomes that stop it."""
+    binding = dict(zip(primitive.parameters[1:], targets, strict=True))
+    stops = (
+        world.events.arrivals(binding[primitive.until])
+        if primitive.until
+        else np.zeros(len(world.reward), bool)
+    )
 
     def counts(x: str) -> Floats:
         return world.events.amounts(binding[x])
@@ -223,8 +241,8 @@ def _cumulant(
 
     with np.errstate(over="ignore", invalid="ignore"):
         cumulant = Cumulant(primitive, gamma)
-        amounts = cumulant.on_steps(world.reward, None if stops is None else stops * 1.0, counts)
+        amounts = cumulant.on_steps(world.reward, stops * 1.0, counts)
         final = cumulant.at_the_end(visits) * world.ended[world.pair_state] * 1.0
     if not np.max(abs(amounts), initial=0) < 1e250:
         raise InputError(f"The quantity that {primitive.name} sums is too large in this world.")
-    return amounts + np.zeros(len(world.reward)), final
+    return amounts + np.zeros(len(world.reward)), final, stops

@@ -13,6 +13,7 @@ from .. import limits
 from ..errors import InputError
 from ..language.rulebook import Rulebook
 from ..language.rules import Primitive
+from ..sources.policies.policy import Tabulated
 from ..world.arrays import Floats, totals
 from ..world.events import Target
 from ..world.experience import Experience, Transitions
@@ -87,6 +88,8 @@ class Agent(ABC):
 class LearnedSource(Source):
     """A subclass supplies `learned`. This class clips it to what is feasible, and fills in "no data"."""
 
+    outside: Tabulated | None = None
+
     def __init__(
         self, world: World, book: Rulebook, gamma: float, reward_range: RewardRange | None, learner: str
     ) -> None:
@@ -160,6 +163,8 @@ class LearnedSource(Source):
         return 0.0 - highest(-1), highest(1)
 
     def choice(self, state: int) -> int:
+        if self.outside:
+            return self.model.choice(state)
         q = {a: self.estimate(Term("Q", (state, a))) for a in self.world.available(state)}
         known = {a: estimate.point for a, estimate in q.items() if estimate.value is not None} or q
         return next(a for a in known if not any(other.exceeds(known[a]) for other in known.values()))
@@ -182,7 +187,7 @@ class Guess(ExactSource):
 
     def __init__(self, learned: LearnedSource) -> None:
         super().__init__(learned.world, learned.book, learned.gamma)
-        self.feasible = learned.feasible
+        self.feasible, self.outside = learned.feasible, learned.outside
 
     def shift(
         self, primitive: Primitive, targets: tuple[Target, ...], amounts: Floats, equation: Bellman

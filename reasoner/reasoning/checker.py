@@ -149,16 +149,14 @@ def _fault(step: Step, fault: str) -> ProofError:
 def _check_verdict(question: Question, proof: Proof, truth: Mapping[Term, Estimate], source: Source) -> None:
     asked = question.term
     _require(asked in truth, "The proof does not value the action that it is about.")
-    rivals = [
-        Term("Q", (question.state, a)) for a in source.world.available(question.state) if a != question.action
-    ]
+    rivals = [question.about("Q", a) for a in source.world.available(question.state) if a != question.action]
     _require(all(rival in truth for rival in rivals), "The proof leaves out one of the actions.")
     own, leads = proof.estimate(asked), []
     for rival in rivals:
         other, noise = proof.estimate(rival), truth[asked].noise + truth[rival].noise
         least, most = own.low - other.high, own.high - other.low
         # Errors that two values share cancel in their gap, so a claim about it can be narrower.
-        if (gap := Term("gap", (*asked.arguments, rival.arguments[1]))) in truth:
+        if (gap := question.about("gap", question.action, rival.arguments[1])) in truth:
             least, most = max(least, proof.estimate(gap).low), min(most, proof.estimate(gap).high)
         leads.append((least, most, noise))
     if any(most < -noise for _, most, noise in leads):

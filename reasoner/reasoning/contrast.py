@@ -16,8 +16,14 @@ WEIGHTY = 0.15  # a point in favour of the worse action goes unsaid below this s
 # How an event differs: in its chance on this step, its chance at all, its timing, the length of the
 # episode, or in a way that only its discounted count shows. Where rewards are too many to name, they
 # differ in this step's pay or in the prospects after it.
-Aspect = Literal["now", "ever", "timing", "length", "count", "pay", "prospects"]
-MEASURES = {"now": "chance_next", "ever": "chance_pi", "timing": "steps_pi", "length": "steps_pi"}
+Aspect = Literal["now", "ever", "timing", "length", "endless", "count", "pay", "prospects"]
+MEASURES = {
+    "now": "chance_next",
+    "ever": "chance_pi",
+    "timing": "steps_pi",
+    "length": "steps_pi",
+    "endless": "chance_pi",
+}
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class Contrast:
 
 
 def contrast(search: Search, state: int, better: int, worse: int) -> Contrast:
-    term = Term("gap", (state, better, worse))
+    term = search.source.model.own("gap", state, better, worse)
     gap = reason_to(term, search).value or 0.0
     split = next((s for s in search.proof.steps_for(term) if s.relation == "==" and s.parts), None)
     events = search.source.world.events.partition
@@ -131,12 +137,15 @@ def _reason(search: Search, state: int, this: int, that: int, event: str) -> Rea
         x, y = pair.measure(name, event)
         return sign * (x - y), sign * (x - y) / (max(x, y) or 1)
 
-    count, relative = excess("sr")
+    count, relative = excess(search.source.model.own("sr").name)
     routine = event not in events.notable
     if routine and pair.measure("chance_pi", END) == (1, 1):
         longer, shorter = pair.measure("steps_pi", END)[::sign]
         if longer > shorter * (1 + NOTICEABLE):
             return Reason(reward, pair.cite(END, "length"))
+    ends = pair.measure("chance_pi", END)
+    if routine and sign > 0 and search.source.exact and ends[0] == 0 < ends[1]:
+        return Reason(reward, pair.cite(END, "endless"))
     immediate = not routine and excess("chance_next")[0] >= count / 2
     if immediate and sign > 0:
         return Reason(reward, pair.cite(event, "now"))
@@ -176,7 +185,7 @@ def _slip(search: Search, state: int, better: int, worse: int) -> Slip | None:
     safe, risky = (set(world.next_state[world.outcomes(state, a)].tolist()) for a in (better, worse))
     if not (source.exact and safe and risky):  # experience cannot show that an action never goes somewhere
         return None
-    worth = {t: source.estimate(Term("V", (t,))) for t in safe | risky}
+    worth = {t: source.estimate(source.model.own("V", t)) for t in safe | risky}
     spot = min(risky, key=lambda t: worth[t].low)
     if len(risky) == 1 or world.ended[spot] or not all(worth[t].exceeds(worth[spot]) for t in safe):
         return None
@@ -190,7 +199,9 @@ def _slip(search: Search, state: int, better: int, worse: int) -> Slip | None:
         idle = pair.cite(event, "now")
     elif pair.measure("chance_next", spot)[1] > 0.5:  # that is where it was headed, and no accident
         return None
-    return Slip(spot, pair.cite(spot, "now").that, search.cite(Term("V", (spot,))).value or 0.0, idle)
+    return Slip(
+        spot, pair.cite(spot, "now").that, search.cite(source.model.own("V", spot)).value or 0.0, idle
+    )
 
 
 def _rounded(estimate: Estimate) -> float:

@@ -1,5 +1,6 @@
 """All the reasoning behind one answer to "why this action?"."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import networkx as nx
@@ -7,9 +8,10 @@ import networkx as nx
 from ..language.rearrange import forms
 from ..primitives.estimate import ZERO, Estimate
 from ..primitives.intervals import Term
+from ..world.events import END
 from .contrast import Contrast, contrast
 from .metacognition import candidates, trials
-from .proof import Proof, Question, Verdict
+from .proof import Proof, Question, Step, Verdict
 from .search import Search, reason_to
 
 RIVALS = 5  # compared in detail; every action is still valued
@@ -18,24 +20,44 @@ RIVALS = 5  # compared in detail; every action is still valued
 @dataclass(frozen=True)
 class Justification:
     proof: Proof
-    state: int
-    action: int
+    question: Question
     versus: int | None
-    verdict: Verdict
+    own: int  # the action that the agent takes
     values: dict[int, Estimate]
-    best: list[int]  # the actions that no other surely beats; the agent takes the first
+    best: list[int]  # the actions that no other surely beats, with the agent's first if it is among them
     close: list[int]  # those that the action does not surely beat
     contrasts: list[Contrast]
     passes: Term | None = None  # the posterior of the landmark that the story leads to, given success
+    optimal: int | None = (
+        None  # an action that surely beats an outside agent's own, with the best play after it
+    )
+
+    @property
+    def state(self) -> int:
+        return self.question.state
+
+    @property
+    def action(self) -> int:
+        return self.question.action
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.question.verdict
 
 
-def justify(search: Search, state: int, action: int | None, versus: int | None) -> Justification:
-    source, actions = search.source, search.source.world.available(state)
+def justify(
+    search: Search, state: int, action: int | None, versus: int | None, own: int | None = None
+) -> Justification:
+    source, actions, outside = (
+        search.source,
+        search.source.world.available(state),
+        search.source.model.outside,
+    )
+    terms = {a: source.model.own("Q", state, a) for a in actions}
     if not source.consistent:  # reasoning may change the values, and with them the choice
-        for a in actions:
-            reason_to(Term("Q", (state, a)), search)
+        for term in terms.values():
+            reason_to(term, search)
             search.spent = 0
-    terms = {a: Term("Q", (state, a)) for a in actions}
     values = {
         a: search.proof.estimate(q) if q in search.proof else source.estimate(q) for a, q in terms.items()
     }
@@ -44,24 +66,24 @@ def justify(search: Search, state: int, action: int | None, versus: int | None) 
         """How much more a is worth than b. Errors that the two values share cancel in their gap."""
         x, y = values[a], values[b]
         lead = Estimate(None, x.low - y.high, x.high - y.low, "derived", x.noise + y.noise)
-        gap = lead if source.exact else source.estimate(Term("gap", (state, a, b)))
+        gap = lead if source.exact else source.estimate(source.model.own("gap", state, a, b))
         return lead._replace(low=max(lead.low, gap.low), high=min(lead.high, gap.high))
 
-    own = source.choice(state)
+    own = source.choice(state) if own is None else own
     ranked = sorted(actions, key=lambda a: (values[a].value is None, -(values[a].value or 0)))
     unbeaten = [a for a in ranked if not any(lead(b, a).exceeds(ZERO) for b in ranked if b != a)]
     best = sorted(unbeaten, key=lambda a: (a != own, a if source.exact else 0))
-    action = best[0] if action is None else action
+    own = own if outside else best[0]
+    action = own if action is None else action
     for told in dict.fromkeys([action, action if action in best else best[0]]):
         reason_to(terms[told], search)
     for term in terms.values():
         search.cite(term)
-
     leads = {a: lead(action, a) for a in actions if a != action}
     close = [a for a in leads if not leads[a].exceeds(ZERO)]
     verdict: Verdict = "tied" if source.exact else "unsure"  # no amount of data shows two values to be equal
     verdict = "worse" if action not in best else verdict if close else "best"
-    search.proof.question = Question(state, action, verdict)
+    question = search.proof.question = Question(state, action, verdict, bool(outside))
 
     beater = next((a for a in (*best, *ranked) if a != action and lead(a, action).exceeds(ZERO)), action)
     if versus is not None:
@@ -73,10 +95,33 @@ def justify(search: Search, state: int, action: int | None, versus: int | None) 
     compared = [(a, b) for a, b in dict.fromkeys(pairs) if a != b and lead(a, b).exceeds(ZERO)]
     contrasts = [contrast(search, state, a, b) for a, b in compared]
     for a in () if source.exact else leads:
-        search.cite(Term("gap", (state, action, a)))
-    passes = _waypoint(search, terms[action if action in best else best[0]])
+        search.cite(question.about("gap", action, a))
+    passes = _waypoint(search, terms[action if outside or action in best else best[0]])
+    optimal = _optimal(search, state, own) if outside else None
+    for a in actions if outside else ():
+        search.cite(Term("chance_pi", (state, a, END)))
     _show_users_rules(search)
-    return Justification(search.proof, state, action, versus, verdict, values, best, close, contrasts, passes)
+    return Justification(search.proof, question, versus, own, values, best, close, contrasts, passes, optimal)
+
+
+def route(proof: Proof, claim: Term) -> Iterator[tuple[Step, int]]:
+    """The chain of tight steps that tell a value by way of landmarks, each with its landmark."""
+    for step in proof.steps_for(claim):
+        beyond = [t for t in step.premises if len(t.arguments) == 1 and isinstance(t.arguments[0], int)]
+        if step.tight and step.text and beyond and len(step.binding) > len(claim.arguments):
+            yield step, beyond[0].arguments[0]
+            yield from route(proof, beyond[0])
+            return
+
+
+def _optimal(search: Search, state: int, own: int) -> int | None:
+    estimate, actions = search.source.estimate, search.source.world.available(state)
+    better = [a for a in actions if a != own and estimate(Term("gap", (state, a, own))).exceeds(ZERO)]
+    q = {a: estimate(Term("Q", (state, a))).point for a in better}
+    best = next((a for a in better if not any(other.exceeds(q[a]) for other in q.values())), None)
+    for a in () if best is None else (best, own):
+        search.cite(Term("Q", (state, a)))
+    return best
 
 
 def _waypoint(search: Search, told: Term) -> Term | None:

@@ -21,10 +21,14 @@ class Question:
     state: int
     action: int
     verdict: Verdict
+    outside: bool = False  # whether the agent is an outside policy, whose actions are valued by Q_pi
 
     @property
     def term(self) -> Term:
-        return Term("Q", (self.state, self.action))
+        return self.about("Q", self.action)
+
+    def about(self, name: str, *actions: int) -> Term:
+        return Term(name + "_pi" * self.outside, (self.state, *actions))
 
 
 @dataclass(eq=False)

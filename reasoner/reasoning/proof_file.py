@@ -32,6 +32,7 @@ class _Question(Struct, forbid_unknown_fields=True):
     state: int
     action: int
     verdict: Verdict
+    outside: bool
 
 
 class _Claim(_Number):
@@ -115,7 +116,7 @@ def from_json(data: object, origin: str = "The proof") -> Proof:
     file = conform(data, _File, origin)
     proof = Proof(gamma=file.gamma)
     if asked := file.question:
-        proof.question = Question(asked.state, asked.action, asked.verdict)
+        proof.question = Question(asked.state, asked.action, asked.verdict, asked.outside)
         _require_agreement(asked.about, proof.question.term)
     proof.names = {
         int(state): name for state, name in file.names.items() if state.isascii() and state.isdigit()

@@ -1,0 +1,185 @@
+"""Primitives over regions, from whole rollouts.
+
+Regions are not Markov, so a model of them would chain steps that no real episode takes. A value here is the
+mean of real sums instead. Its interval is meant for one observation in the region: it spans the sums seen
+there, and is widened until it holds 95% of those in fresh rollouts.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..language.rulebook import Rulebook
+from ..language.rules import Primitive
+from ..world.arrays import Floats, Ints, Mask, offsets, totals
+from ..world.events import Target
+from ..world.experience import Transitions
+from ..world.model import World
+from .bellman import Bellman
+from .exact import summed
+from .learned import LearnedSource, RewardRange, Values
+
+if TYPE_CHECKING:
+    from ..sources.rollouts import Survey
+
+ENOUGH = 40  # separate runs for a 95% span; a region with fewer borrows from those most like it
+SEEN = 0.95  # the share of a fresh sum that must be real steps, and not a guess at what came after
+
+
+class SampledSource(LearnedSource):
+    consistent = True
+
+    def __init__(
+        self, survey: "Survey", world: World, book: Rulebook, gamma: float, reward_range: RewardRange | None
+    ) -> None:
+        super().__init__(world, book, gamma, reward_range, "rollouts")
+        self.survey = survey
+
+    def describe(self) -> str:
+        survey = self.survey
+        return (
+            f"Estimated from {self.world.source}, cut into {len(survey.regions)} regions, at discount {self.gamma}. "
+            f"The regions predict {survey.fidelity:.1%} of the agent's actions in fresh episodes. "
+            "Ranges are widened until they hold 95% of the returns in fresh rollouts."
+        )
+
+    def learned(self, primitive: Primitive, targets: tuple[Target, ...], by_action: bool) -> Values:
+        world, survey = self.world, self.survey
+        if primitive.follow != "policy":  # no rollout shows another policy, so the model's guess is unchecked
+            column = self.model.column(primitive, targets)
+            value = column.q if by_action else column.v
+            return value, value - np.inf, value + np.inf
+
+        fit, fresh = survey.steps
+        sums, fresh_sums, seen = self._sums(primitive, targets)
+        size = len(world.pair_state if by_action else world.states)
+        cell, fresh_cell = (
+            world.first_pair[steps.state] + steps.action if by_action else steps.state
+            for steps in (fit, fresh)
+        )
+        usable = ~np.isnan(sums) & (by_action | ~survey.fit.nudged)
+        with np.errstate(invalid="ignore"):
+            value = totals(cell[usable], sums[usable], size) / np.bincount(cell[usable], minlength=size)
+        kinds = world.pair_action if by_action else np.zeros(size, np.int64)
+        low, high = _spans(cell[usable], survey.fit.tail[usable], sums[usable] - value[cell[usable]], kinds)
+
+        # The agent's usual actions have far more data than the others, so each sort is checked apart.
+        usual = self.model.policy >= 0.5 if by_action else np.ones(size, bool)
+        error = fresh_sums - value[fresh_cell]
+        miss = np.maximum(low[fresh_cell] - error, error - high[fresh_cell])
+        checked = ~np.isnan(miss) & (by_action | ~survey.fresh.nudged)
+        checked &= seen if (checked & seen).sum() >= ENOUGH else True
+        misses = (miss[checked & (usual[fresh_cell] == sort)] for sort in (False, True))
+        margins = np.array(
+            [max(np.quantile(m, 0.95, method="higher"), 0) if len(m) else np.inf for m in misses]
+        )
+        margin = margins[usual.astype(int)] + np.nanmax(abs(sums), initial=0) / (survey.fit.tail[-1] + 1)
+        ended = world.ended[world.pair_state] if by_action else world.ended
+        value, low, high = (
+            np.where(ended, 0.0, x) for x in (value, value + low - margin, value + high + margin)
+        )
+        return value, low, high
+
+    def _sums(self, primitive: Primitive, targets: tuple[Target, ...]) -> tuple[Floats, Floats, Mask]:
+        """From each step onward, in both sets of rollouts; and which fresh sums are nearly all real."""
+        world, survey = self.world, self.survey
+        amounts, final, stops = summed(primitive, targets, world, self.gamma)
+        discount = self.gamma if primitive.discount is None else float(primitive.discount)
+        amounts = amounts + discount * final[world.first_pair[world.next_state]] * ~stops
+
+        def ahead(which: int, amounts: Floats) -> tuple[Floats, Floats, Ints]:
+            """The sum up to where the run is broken off, the weight of the rest, and the region there."""
+            steps, last, outcome = (
+                survey.steps[which],
+                (survey.fit, survey.fresh)[which].last,
+                self._outcomes[which],
+            )
+            weight, count = discount * ~(stops[outcome] | steps.ends), len(steps)
+            run = Bellman(
+                np.arange(count + 1),
+                np.arange(count + 1),
+                (np.arange(count) + 1) % count,
+                weight * ~last,
+                discount,
+            )
+            total, rest = np.zeros(count), np.zeros(count)
+            run.sweep(amounts[outcome], total, 1)
+            run.sweep(weight * last, rest, 1)
+            return total, rest, steps.next_state[last][(survey.fit, survey.fresh)[which].tail]
+
+        def completed(amounts: Floats) -> list[Floats]:
+            runs = [ahead(i, amounts) for i in (0, 1)]
+            v = (
+                self._beyond(*runs[0])
+                if discount < 1
+                else self._to_the_end(
+                    runs[1][0], ahead(1, stops.astype(float))[0] > 0 if primitive.given_arrival else True
+                )
+            )
+            return [total + rest * v[place] for total, rest, place in runs]
+
+        sums, fresh = completed(amounts)
+        if primitive.given_arrival:
+            runs = [ahead(i, stops.astype(float)) for i in (0, 1)]
+            chance = self._to_the_end(runs[1][0], True)
+            sums, fresh = (
+                np.where(total + rest * chance[place] > 0.5, x, np.nan)
+                for (total, rest, place), x in zip(runs, (sums, fresh), strict=True)
+            )
+        return sums, fresh, ahead(1, amounts)[1] <= 1 - SEEN
+
+    def _to_the_end(self, total: Floats, counted: Mask | bool) -> Floats:
+        """Each region's mean, over the fresh runs that last to the end of their episodes.
+
+        Without a discount a slight risk would add up to certainty, so these sums go no further.
+        """
+        fresh, size = self.survey.fresh, len(self.world.states)
+        whole = np.append(fresh.first[1:], True)[fresh.last][fresh.tail] & ~fresh.nudged & counted
+        state = self.survey.steps[1].state[whole]
+        count = np.bincount(state, minlength=size)
+        return np.where(
+            count > 0,
+            totals(state, total[whole], size) / np.maximum(count, 1),
+            total[whole].sum() / max(whole.sum(), 1),
+        )
+
+    def _beyond(self, total: Floats, rest: Floats, place: Ints) -> Floats:
+        """Each region's value, given that a run which is broken off goes on as runs from there do."""
+        own, size = ~self.survey.fit.nudged, len(self.world.states)
+        state = self.survey.steps[0].state[own]
+        share = 1 / np.bincount(state)[state]
+        steps = totals(state * size + place[own], share * rest[own], size * size).reshape(size, size)
+        return np.asarray(
+            np.linalg.solve(np.eye(size) - steps, totals(state, share * total[own], size)), float
+        )
+
+    @cached_property
+    def _outcomes(self) -> list[Ints]:
+        """The world's outcome that each step was."""
+        world = self.world
+        rewards = np.unique(world.reward)
+
+        def code(pair: Ints, steps: World | Transitions) -> Ints:
+            return (pair * len(world.states) + steps.next_state) * len(rewards) + np.searchsorted(
+                rewards, steps.reward
+            )
+
+        known = code(world.outcome_pair, world)
+        return [
+            np.searchsorted(known, code(world.first_pair[s.state] + s.action, s)) for s in self.survey.steps
+        ]
+
+
+def _spans(cell: Ints, tail: Ints, error: Floats, kinds: Ints) -> tuple[Floats, Floats]:
+    """The middle 95% of each cell's errors, taking each run once. Cells of one kind lend to their neighbours."""
+    first = np.unique(cell * (tail.max(initial=0) + 1) + tail, return_index=True)[1]
+    low, high = np.full(len(kinds), -np.inf), np.full(len(kinds), np.inf)
+    for kind in np.unique(kinds):
+        own = first[kinds[cell[first]] == kind]
+        starts = offsets(cell[own], len(kinds))
+        for c in np.unique(cell[own]) if len(own) >= ENOUGH else ():
+            lack = max(0, ENOUGH - (starts[c + 1] - starts[c]) + 1) // 2
+            near = error[own[max(0, starts[c] - lack) : starts[c + 1] + lack]]
+            low[c], high[c] = np.quantile(near, [0.025, 0.975])
+    return low, high
