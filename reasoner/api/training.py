@@ -3,7 +3,7 @@
 import inspect
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import entry_points
 from typing import Any
@@ -14,13 +14,11 @@ from ..language.rulebook import Rulebook, RuleFiles, book_of
 from ..primitives.learned import Agent
 from ..primitives.source import DISCOUNT
 from ..sources.agent_file import SavedAgent, read_agent, write_agent
-from ..sources.live import Live, LiveEnvironment, LiveWorld
-from ..sources.load import is_file, load_environment
 from ..sources.vocabulary_file import load_vocabulary
 from ..validation.gate import admitted
 from ..world.experience import Experience
-from ..world.model import World
 from ..world.vocabulary import Vocabulary
+from .lessons import lessons_for
 from .worlds import Progress
 
 
@@ -39,42 +37,41 @@ def train(
     vocabulary: Vocabulary | Location | None = None,
     explore: str | None = None,
     out: Location | None = None,
+    weights: Sequence[float] | None = None,
+    info: Sequence[str] = (),
     progress: Progress | None = None,
     **options: Any,
 ) -> Agent:
-    """Train a new agent by name, or go on training one. With `out`, it is saved even after Ctrl-C."""
+    """Train a new agent by name, or go on training one. With `out`, it is saved even after Ctrl-C.
+
+    From a log it learns the first `steps` rows, by default all. `weights` and `info` are as in Learning.
+    """
     if seed < 0 or (steps is not None and steps < 0):
         raise InputError("The steps and the seed must be 0 or more.")
-    # A resumed run must not replay the episodes that it has already seen.
-    live = _live(world, seed + (0 if isinstance(agent, str) else agent.experience.steps))
-    blank = live.experience()
-    if isinstance(agent, str):
-        agent = _made(agent, blank, admitted(book_of(rules)), gamma, seed, options)
-    elif [list(names.keys) for names in (blank.states, blank.actions)] != [
-        list(names.keys) for names in (agent.experience.states, agent.experience.actions)
-    ]:
-        raise InputError(f"This agent learned {agent.experience.origin}, which has other states or actions.")
-    if vocabulary is not None:
-        agent.experience.vocabulary |= load_vocabulary(vocabulary)
-    if steps is None:
-        steps = min(max(100 * len(blank.states) * len(blank.actions), 50_000), 300_000)
-
-    done, behaviour = 0, _plugin("explorer", explore) if explore else type(agent).behaviour
+    book, words = (
+        admitted(book_of(rules)),
+        Vocabulary() if vocabulary is None else load_vocabulary(vocabulary),
+    )
+    name, known = (agent, None) if isinstance(agent, str) else (agent.name, agent)
+    _check_options(name, options)
+    lessons = lessons_for(world, known, steps, seed, weights, info, progress)
+    behaviour = _plugin("explorer", explore) if explore else None
+    if explore and not lessons.steerable:
+        raise InputError("An explorer needs live steps in a world whose states are known in advance.")
     with _interruptible() as interrupted:
-        while done < steps and not interrupted.is_set():
-            # Short stretches at first, when each step changes what is worth exploring.
-            stretch = min(max(100, agent.experience.steps // 20), 10_000, steps - done)
-            agent.learn(live.run(behaviour(agent), stretch))
-            if not done:
-                agent.experience.world().events  # noqa: B018  (a faulty vocabulary shows now, not at the end)
-            done += stretch
-            if progress:
-                progress(done, steps)
+        if lessons.growing and name != "counts":
+            if known:
+                raise InputError(
+                    f"Only a counts agent can take on new states, so this {name} cannot resume here."
+                )
+            lessons = lessons.scouted(_made("counts", lessons.blank, book, gamma, seed, {}), interrupted)
+        learner = known or _made(name, lessons.blank, book, gamma, seed, options)
+        lessons.teach(learner, behaviour, words, interrupted)
         if out is not None:
-            save_agent(agent, out)
+            save_agent(learner, out)
     if interrupted.is_set():
         raise Interrupted
-    return agent
+    return learner
 
 
 def save_agent(agent: Agent, path: Location) -> None:
@@ -101,13 +98,17 @@ def load_agent(path: Location, *, rules: RuleFiles = (), **options: Any) -> Agen
 def _made(
     name: str, experience: Experience, book: Rulebook, gamma: float, seed: int, options: dict[str, Any]
 ) -> Agent:
+    _check_options(name, options)
     kind: type[Agent] = _plugin("agent", name)
-    accepted = list(inspect.signature(kind).parameters)[4:]
+    return kind(experience, book, gamma, seed, **options)
+
+
+def _check_options(name: str, options: dict[str, Any]) -> None:
+    accepted = list(inspect.signature(_plugin("agent", name)).parameters)[4:]
     for option in options.keys() - accepted:
         raise InputError(
             f"{name} has no option {option!r}. Its options are: {', '.join(accepted) or 'none'}."
         )
-    return kind(experience, book, gamma, seed, **options)
 
 
 def _plugin(kind: str, name: str) -> Any:
@@ -116,14 +117,6 @@ def _plugin(kind: str, name: str) -> Any:
         hint = suggest(name, known.names) or f" The {kind}s are: {', '.join(sorted(known.names))}."
         raise InputError(f"There is no {kind} called {name!r}.{hint}")
     return known[name].load()
-
-
-def _live(world: object, seed: int) -> Live:
-    if isinstance(world, Live):
-        return world
-    if isinstance(world, World) or is_file(world):
-        return LiveWorld(world if isinstance(world, World) else World.from_json(str(world)), seed)
-    return LiveEnvironment(load_environment(world), seed)
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """Whatever a user offers as a world, opened: as a table where there is a true one, and else as an agent."""
 
-import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..language.rulebook import Rulebook
-from ..sources.load import is_file, load_environment
+from ..sources.load import LIVE_ONLY, is_file, is_frame, kind_of_file, load_environment, read_model
 from ..world.model import World
 
 if TYPE_CHECKING:
@@ -32,27 +31,42 @@ def opened(given: object, learning: Learning, book: Rulebook) -> tuple["World | 
     """With the notes that every answer about it must carry."""
     from ..primitives.learned import Agent
 
-    if learning.arguments and (is_file(given) or not isinstance(given, str)):
+    stored = is_file(given) or is_frame(given) or isinstance(given, World | Agent)
+    if learning.arguments and (stored or not isinstance(given, str)):
         raise InputError("Environment arguments go with a Gymnasium id only.")
+    if stored and (learning.weights is not None or learning.info):
+        raise InputError(LIVE_ONLY)
     if isinstance(given, World | Agent):
         return given, ()
-    if is_file(given) and not zipfile.is_zipfile(str(given)) and not str(given).endswith(".agent"):
-        return World.from_json(str(given)), ()
-    if is_file(given):
+    if is_file(given) and kind_of_file(str(given)) == "agent":
         from .training import load_agent
 
         return load_agent(str(given), rules=book), ()
+    if is_file(given) and (model := read_model(str(given))):
+        return model, ()
 
-    from ..sources.environment import from_environment
-    from ..sources.trial import NoTable
+    notes: tuple[str, ...] = ()
+    if not stored:
+        from ..sources.environment import from_environment
+        from ..sources.trial import NoTable
 
-    env = load_environment(given, learning.arguments)
-    try:
-        return from_environment(env), ()
-    except NoTable as lack:
-        from .training import train
+        given = load_environment(given, learning.arguments)
+        try:
+            if learning.weights is not None or learning.info:
+                raise NoTable("No transition table holds the info or the reward's components.")
+            return from_environment(given, learning.seed, learning.progress), ()
+        except NoTable as lack:
+            notes = (
+                f"{lack} So it was learned from real steps, taking each observation for the whole state.",
+            )
+    from .training import train
 
-        agent = train(env, steps=learning.steps, seed=learning.seed, rules=book, progress=learning.progress)
-        return agent, (
-            f"{lack} So it was learned from real steps, taking each observation for the whole state.",
-        )
+    return train(
+        given,
+        steps=learning.steps,
+        seed=learning.seed,
+        rules=book,
+        weights=learning.weights,
+        info=learning.info,
+        progress=learning.progress,
+    ), notes

@@ -10,6 +10,7 @@ from .common import (
     EnvArgs,
     Gamma,
     Json,
+    Options,
     Rules,
     Seed,
     VocabularyFile,
@@ -22,7 +23,7 @@ from .progress import working
 
 @app.command()
 def train(
-    world: Annotated[str, typer.Argument(metavar="WORLD", help="A Gymnasium id, or a world in a JSON file.")],
+    world: Annotated[str, typer.Argument(metavar="WORLD", help="A Gymnasium id, a model file or a log.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the agent. Ctrl-C saves it too.")],
     agent: Annotated[
         str | None, typer.Option(metavar="NAME", help="counts (the default), horde, uvfa or pirel.")
@@ -43,17 +44,22 @@ def train(
     env_args: EnvArgs = None,
     rules: Rules = None,
     vocabulary: VocabularyFile = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="W,W,...", help="Of the components of a vector reward.")
+    ] = None,
+    info: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY", help="An entry of each step's info, to count as an event."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Learn a world's primitives from live steps, and save an agent that any command takes as its WORLD."""
-    import zipfile
-
+    """Learn a world's primitives from live steps or a log, and save an agent that any command takes as its WORLD."""
     from ..api import training
     from ..primitives.source import DISCOUNT
     from ..sources.arguments import parse_arguments
-    from ..sources.load import is_file, load_environment
+    from ..sources.load import is_agent, is_file, load_environment
 
-    if out.exists() and not zipfile.is_zipfile(out):
+    if out.exists() and not is_agent(out):
         raise InputError(f"{out} exists and is not a saved agent, so it will not be overwritten.")
     if not out.resolve().parent.is_dir():
         raise InputError(f"Cannot write {out}: there is no such folder.")
@@ -66,9 +72,12 @@ def train(
             f"{out} holds a {learner.name} agent at discount {learner.gamma}, and resumes as one."
         )
     with working("Training") as update:
+        learning = Options(env_args=env_args, weights=weights, info=info).learning(update)
+        if env_args and is_file(world):
+            raise InputError("Environment arguments go with a Gymnasium id only.")
         try:
             trained = training.train(
-                world if is_file(world) else load_environment(world, parse_arguments(env_args or [])),
+                world if is_file(world) else load_environment(world, learning.arguments),
                 learner,
                 steps=steps,
                 seed=seed,
@@ -77,6 +86,8 @@ def train(
                 vocabulary=vocabulary,
                 explore=explore,
                 out=out,
+                weights=learning.weights,
+                info=learning.info,
                 progress=update.steps,
                 **({} if resume else options),
             )

@@ -13,7 +13,8 @@ from msgspec import Struct
 from .. import limits
 from ..errors import InputError
 from ..files import Location, conform, write_bytes
-from ..world.experience import Experience, Transitions
+from ..world.experience import Experience, Measured, Transitions
+from ..world.layout import HEADINGS, Layout
 from ..world.listing import Listing, merged
 from ..world.names import Names
 from .vocabulary_file import vocabulary_data, vocabulary_from
@@ -41,6 +42,11 @@ class _Header(Struct):
     actions: list[int | str]
     descriptions: list[str | None]
     vocabulary: dict[str, Any]
+    notes: list[str] = []
+    policies: list[str] = []
+    measures: dict[str, float | None] = {}
+    marks: list[list[str]] = []
+    walls: list[tuple[int, int, int, int]] = []
 
 
 def write_agent(path: Location, agent: SavedAgent) -> None:
@@ -57,11 +63,26 @@ def write_agent(path: Location, agent: SavedAgent) -> None:
         "actions": list(seen.actions.keys),
         "descriptions": [describe(state) for state in range(len(seen.states))] if describe else [],
         "vocabulary": vocabulary_data(seen.vocabulary),
+        "notes": seen.notes,
+        "policies": list(seen.policies),
+        "measures": {name: measured.weight for name, measured in seen.measured.items()},
     }
+    tallies, places = {"tally": seen.tally}, {}
+    for i, measured in enumerate(seen.measured.values()):
+        tallies |= {f"above{i}": measured.above, f"below{i}": measured.below}
+    if layout := seen.layout:
+        header |= {"marks": layout.marks, "walls": layout.walls}
+        places = {"cells": layout.cells} | ({} if layout.headings is None else {"headings": layout.headings})
     arrays = {
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
         "starts": seen.starts + np.zeros(len(seen.states)),
-        **{f"tally/{name}": column for name, column in vars(seen.tally).items()},
+        **{
+            f"{kind}/{name}": column
+            for kind, tally in tallies.items()
+            for name, column in vars(tally).items()
+        },
+        **{f"policy{i}": policy for i, policy in enumerate(seen.policies.values())},
+        **places,
         **{f"agent/{name}": array for name, array in agent.arrays.items()},
     }
     content = io.BytesIO()
@@ -103,20 +124,41 @@ def _agent(data: dict[str, Any], arrays: dict[str, Any], path: str) -> SavedAgen
     if header.descriptions:
         words = replace(words, describe=dict(enumerate(header.descriptions)).get)
     blank = Experience(Names("state", header.states), Names("action", header.actions), header.origin, words)
-    state, action, count, successor, reward, ends = (arrays[f"tally/{name}"] for name in vars(blank.tally))
-    seen = Transitions.of(state, action, reward, successor, ends)
-    blank.check(seen)
-    starts = arrays["starts"].astype(float).reshape(len(header.states))
-    if (
-        count.shape != state.shape
-        or not (np.isfinite(count) & (count > 0)).all()
-        or not (starts >= 0).all()
-        or header.seed < 0
-    ):
-        raise ValueError("counts")
-    tally = merged(
-        Listing(seen.state, seen.action, count.astype(float), seen.next_state, seen.reward, seen.ends)
+    shape = len(header.states), len(header.actions)
+    starts = arrays["starts"].astype(float).reshape(shape[0])
+    if not (starts >= 0).all() or header.seed < 0:
+        raise ValueError("starts")
+
+    def tally(kind: str) -> Listing:
+        state, action, count, successor, reward, ends = (arrays[f"{kind}/{n}"] for n in vars(blank.tally))
+        seen = Transitions.of(state, action, reward, successor, ends)
+        blank.check(seen)
+        if count.shape != state.shape or not (np.isfinite(count) & (count > 0)).all():
+            raise ValueError("counts")
+        return merged(seen.listed(count.astype(float)))
+
+    experience = replace(
+        blank,
+        tally=tally("tally"),
+        starts=starts,
+        layout=_layout(header, arrays) if header.marks else None,
+        notes=tuple(header.notes),
+        policies={
+            n: arrays[f"policy{i}"].astype(float).reshape(shape) for i, n in enumerate(header.policies)
+        },
+        measured={
+            name: Measured(tally(f"above{i}"), tally(f"below{i}"), weight)
+            for i, (name, weight) in enumerate(header.measures.items())
+        },
     )
     own = {name.removeprefix("agent/"): array for name, array in arrays.items() if name.startswith("agent/")}
-    experience = replace(blank, tally=tally, starts=starts)
     return SavedAgent(header.agent, header.gamma, header.seed, header.options, experience, own)
+
+
+def _layout(header: _Header, arrays: dict[str, Any]) -> Layout:
+    cells, headings = arrays["cells"].astype(np.int64).reshape(len(header.states), 2), arrays.get("headings")
+    if not ((cells >= -1) & (cells < np.shape(header.marks))).all():
+        raise ValueError("cells")
+    if headings is not None:
+        headings = headings.astype(np.int64).reshape(len(cells)) % len(HEADINGS)
+    return Layout(cells, header.marks, header.walls, headings)

@@ -48,9 +48,16 @@ def _taxi(env: Any) -> Vocabulary:
         events[f"leaving the passenger at {name}, the wrong stand"] = Event(
             action=5, leaving=aboard, ends=False
         )
+    rows, columns, passengers, destinations = zip(*map(env.decode, env.P), strict=True)
     return Vocabulary(
         actions=dict(enumerate(["south", "north", "east", "west", "pickup", "dropoff"])),
         events=events,
+        features={
+            "row": rows,
+            "column": columns,
+            "passenger": [[*STANDS, "aboard"][place] for place in passengers],
+            "destination": [STANDS[stand] for stand in destinations],
+        },
         describe=describe,
     )
 
@@ -70,6 +77,7 @@ def _lake(env: Any) -> Vocabulary:
             "falling into a hole": Event(entering="the holes"),
             "bumping into the wall": Event(stays=True),
         },
+        features=_places(env.nrow, env.ncol),
         describe=lambda state: kinds.get(letters[state], "") + _cell(state, env.ncol),
     )
 
@@ -85,18 +93,22 @@ def _cliff(env: Any) -> Vocabulary:
             "falling off the cliff": Event(reward=-100),
             "bumping into the wall": Event(reward=-1, stays=True),
         },
+        features=_places(*env.shape),
         describe=lambda state: _cell(state, env.shape[1]),
     )
 
 
 def _cards(env: Any) -> Vocabulary:
+    hands = np.argwhere(np.ones([space.n for space in env.observation_space]))
+
     def describe(state: int) -> str:
-        total, shown, soft = np.unravel_index(state, [space.n for space in env.observation_space])
+        total, shown, soft = hands[state]
         return f"a {'soft' if soft else 'hard'} {total} against the dealer's {'ace' if shown == 1 else shown}"
 
     return Vocabulary(
         actions={0: "stick", 1: "hit"},
         events={"losing the hand": Event(reward=-1), "winning the hand": Event(reward=1)},
+        features=dict(zip(["total", "dealer's card", "usable ace"], hands.T.tolist(), strict=True)),
         describe=describe,
     )
 
@@ -124,6 +136,10 @@ def _cliff_map(env: Any) -> Layout:
 def _grid(marks: list[list[str]]) -> Layout:
     """One state for each cell, row by row."""
     return Layout(np.argwhere(np.ones((len(marks), len(marks[0])))), marks)
+
+
+def _places(rows: int, columns: int) -> dict[str, list[int]]:
+    return dict(zip(["row", "column"], np.indices((rows, columns)).reshape(2, -1).tolist(), strict=True))
 
 
 def _cell(state: int, columns: int) -> str:

@@ -1,6 +1,7 @@
 """Check an environment's table against its real steps, since wrappers and hidden state are not in it."""
 
 import copy
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from math import isclose, log
@@ -36,7 +37,7 @@ class NoTable(InputError):
 
 def check_table(env: gym.Env[Any, Any], world: World) -> None:
     """Raise if the environment is seen to differ from its table. The environment is left untouched."""
-    wrappers = list(_wrappers(env))
+    wrappers = [type(layer).__name__ for layer in layers(env) if not is_harmless(layer)]
     trial = _Trial(env, world, wrappers)
     if getattr(env.unwrapped, "fickle_passenger", False):
         trial.refuse("the fickle passenger changes destination by a rule that the table leaves out")
@@ -59,25 +60,26 @@ def name_of(env: gym.Env[Any, Any]) -> str:
     return spec.id if spec else type(env.unwrapped).__name__
 
 
-def _wrappers(env: Any) -> Iterator[str]:
+def layers(env: Any) -> Iterator[Any]:
+    """An environment's wrappers, from the outside in."""
     while isinstance(env, gym.Wrapper):
-        if not _is_harmless(env):
-            yield type(env).__name__
+        yield env
         env = env.env
 
 
-def _is_harmless(wrapper: Any) -> bool:
+def is_harmless(wrapper: Any) -> bool:
     return type(wrapper).__name__ in HARMLESS and type(wrapper).__module__.startswith("gymnasium.")
 
 
 def private_copy(env: Any) -> Any:
     """A copy that shares the table, draws nothing, and does without the outer recording wrappers."""
-    while isinstance(env, gym.Wrapper) and _is_harmless(env) and type(env).__name__ != "TimeLimit":
+    while isinstance(env, gym.Wrapper) and is_harmless(env) and type(env).__name__ != "TimeLimit":
         env = env.env
     core = env.unwrapped
     screens = [getattr(core, name, None) for name in ("window", "window_surface", "clock")]
     shared = {id(core.P): core.P} if hasattr(core, "P") else {}
-    copied = copy.deepcopy(env, shared | {id(screen): None for screen in screens if screen})
+    with warnings.catch_warnings(action="ignore"):  # some are copied by being made again
+        copied = copy.deepcopy(env, shared | {id(screen): None for screen in screens if screen})
     copied.unwrapped.render_mode = None
     return copied
 

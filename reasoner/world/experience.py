@@ -1,7 +1,8 @@
 """What an agent has seen: transitions, tallied."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from .. import limits
 from ..errors import InputError
 from .arrays import Floats, Ints, Mask, totals
 from .layout import Layout
-from .listing import Listing, assemble, merged
-from .model import World
+from .listing import Listing, assemble, merged, on_outcomes
+from .model import Measure, World
 from .names import Names
 from .vocabulary import Vocabulary
 
@@ -44,6 +45,24 @@ class Transitions:
     def __len__(self) -> int:
         return len(self.state)
 
+    def listed(self, amounts: Floats) -> Listing:
+        return Listing(self.state, self.action, amounts, self.next_state, self.reward, self.ends)
+
+
+class Reading(NamedTuple):
+    """A number of either sign that an environment reports on each step of a batch."""
+
+    amounts: Floats
+    weight: float | None  # as a Measure's
+
+
+class Measured(NamedTuple):
+    """The readings so far, with their sizes in place of probabilities."""
+
+    above: Listing  # 0
+    below: Listing
+    weight: float | None
+
 
 def _nothing() -> Listing:
     return Listing(*(np.zeros(0, kind) for kind in (np.int64, np.int64, float, np.int64, float, bool)))
@@ -58,6 +77,9 @@ class Experience:
     tally: Listing = field(default_factory=_nothing)  # with counts in place of probabilities
     starts: Any = 0.0  # the episodes begun in each state
     layout: Layout | None = None
+    notes: tuple[str, ...] = ()
+    policies: dict[str, Floats] = field(default_factory=dict)
+    measured: dict[str, Measured] = field(default_factory=dict)
 
     @property
     def steps(self) -> int:
@@ -75,11 +97,28 @@ class Experience:
 
     def add(self, batch: Transitions) -> None:
         self.check(batch)
-        seen = Listing(
-            batch.state, batch.action, np.ones(len(batch)), batch.next_state, batch.reward, batch.ends
-        )
-        self.tally = merged(self.tally + seen)
-        self.starts = self.starts + totals(batch.state, batch.first.astype(float), len(self.states))
+        self.tally = merged(self.tally + batch.listed(np.ones(len(batch))))
+        starts = totals(batch.state, batch.first.astype(float), len(self.states))
+        starts[: np.size(self.starts)] += self.starts  # there may be more states than before
+        self.starts = starts
+
+    def measure(self, batch: Transitions, readings: Mapping[str, Reading]) -> None:
+        """Add what was read on the steps of a batch that has been added."""
+        for name, (amounts, weight) in readings.items():
+            if not (abs(amounts) <= limits.REWARD).all():
+                raise InputError(f"A value of {name!r} is not a number within ±{limits.REWARD:g}.")
+            above, below, _ = self.measured.get(name, (_nothing(), _nothing(), None))
+            sizes = batch.listed(abs(amounts))
+            self.measured[name] = Measured(
+                merged(above + sizes[amounts > 0]), merged(below + sizes[amounts < 0]), weight
+            )
+
+    def frequencies(self) -> Floats:
+        """How often each action was taken in each state, as a policy. It is uniform where there is no data."""
+        S, A = len(self.states), len(self.actions)
+        tries = totals(self.tally.state * A + self.tally.action, self.tally.probability, S * A).reshape(S, A)
+        tries[~tries.any(axis=1)] = 1
+        return np.asarray(tries / tries.sum(axis=1, keepdims=True))
 
     def world(self) -> World:
         """The world as seen so far. The source's states keep their positions; ended twins follow them."""
@@ -88,4 +127,15 @@ class Experience:
         start = self.starts / max(self.starts.sum(), 1)
         source = f"{self.steps:,} steps of {self.origin}"
         world = assemble(self.tally, start, self.states, self.actions, source, counted=True)
+        policies = {name: policy[world.original] for name, policy in self.policies.items()}
+        world = replace(world, notes=self.notes, policies=policies, measures=dict(self._measures(world)))
         return world.named(self.vocabulary).placed(self.layout)
+
+    def _measures(self, world: World) -> Iterator[tuple[str, Measure]]:
+        """The mean size on each outcome. What has been seen with both signs becomes two events."""
+        for name, (above, below, weight) in self.measured.items():
+            sides = [side for side in [(1, "gain", above), (-1, "loss", below)] if len(side[2].state)]
+            for sign, word, sizes in sides or [(1, "", above)]:
+                amounts = on_outcomes(world, sizes) / on_outcomes(world, self.tally)
+                called = f"a {word} in {name}" if len(sides) == 2 else name
+                yield called, Measure(amounts, weight and sign * weight)

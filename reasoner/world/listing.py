@@ -27,7 +27,7 @@ class Listing:
     def __add__(self, other: "Listing") -> "Listing":
         return Listing(*map(np.append, vars(self).values(), vars(other).values()))
 
-    def __getitem__(self, chosen: Mask | Ints) -> "Listing":
+    def __getitem__(self, chosen: Mask | Ints | slice) -> "Listing":
         return Listing(*(column[chosen] for column in vars(self).values()))
 
 
@@ -51,7 +51,12 @@ def assemble(
         listing, next_state=np.where(listing.ends, twin[listing.next_state], listing.next_state)
     )
     original = np.append(np.arange(len(states)), twinned)
-    states = replace(states, keys=[*states.keys, *_twin_names(states, twinned)])
+    shown = states.observe
+    states = replace(
+        states,
+        keys=[*states.keys, *_twin_names(states, twinned)],
+        observe=shown and (lambda state: shown(int(original[state]))),
+    )
 
     listing, width = merged(listing), len(actions) + 1
     codes = listing.state * width + listing.action - NO_ACTION
@@ -136,10 +141,40 @@ def _require_rows(listing: Listing, starts: Mask, ended: Mask, states: Names, ac
 
 def merged(listing: Listing) -> Listing:
     """Outcomes that differ in nothing become one. Those whose rewards differ stay apart."""
-    columns = listing.ends, listing.reward, listing.next_state, listing.action, listing.state
-    order = np.lexsort(columns)
-    new = np.any([np.diff(column[order], prepend=np.nan) != 0 for column in columns], axis=0)
-    return replace(listing[order[new]], probability=totals(np.cumsum(new) - 1, listing.probability[order], 0))
+    _, first, alike = np.unique(_codes(listing), return_index=True, return_inverse=True)
+    return replace(listing[first], probability=totals(alike, listing.probability, 0))
+
+
+def on_outcomes(world: World, listing: Listing) -> Floats:
+    """For each outcome of a counted world, the total of the listed numbers that fall on it."""
+    entered, size = world.next_state, len(world.next_state)
+    action = world.pair_action[world.outcome_pair]
+    own = Listing(
+        world.outcome_state,
+        action,
+        np.zeros(size),
+        world.original[entered],
+        world.reward,
+        world.ended[entered],
+    )
+    both = own + listing
+    alike = _ranks(_codes(both))
+    return totals(alike, both.probability, 0)[alike[:size]]
+
+
+def _codes(listing: Listing) -> Ints:
+    """One number for each outcome, in the order of its columns. Sorting that is far quicker than sorting five."""
+    codes = listing.state
+    for column in listing.action, listing.next_state, _ranks(listing.reward), listing.ends:
+        width = int(column.max(initial=0)) + 1
+        if (int(codes.max(initial=0)) + 1) * width >= 2**63:
+            codes = _ranks(codes)
+        codes = codes * width + column
+    return codes
+
+
+def _ranks(values: Floats | Ints) -> Ints:
+    return np.unique(values, return_inverse=True)[1]
 
 
 def _twin_names(states: Names, twinned: Ints) -> list[str]:

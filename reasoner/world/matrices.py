@@ -14,14 +14,27 @@ from .table import start_distribution
 
 
 def from_matrices(P: Any, R: Any, start: Any) -> World:
+    return from_listing(*listed(P, R), start, "the given arrays")
+
+
+def from_listing(listing: Listing, shape: tuple[int, int], start: Any, source: str) -> World:
+    """With states and actions numbered from 0. By default an episode starts anywhere."""
+    S, A = shape
+    states = Names("state", range(S))
+    distribution = np.full(S, 1 / S) if start is None else start_distribution(start, states)
+    return assemble(listing, distribution, states, Names("action", range(A)), source)
+
+
+def listed(P: Any, R: Any) -> tuple[Listing, tuple[int, int]]:
+    """The outcomes, none of which ends, with the numbers of states and actions."""
     matrices = _square(P, "P")
     S, A = matrices[0].shape[0], len(matrices)
     entries = [matrix.tocoo() for matrix in matrices]
     state = np.concatenate([entry.row for entry in entries], dtype=np.int64)
     successor = np.concatenate([entry.col for entry in entries], dtype=np.int64)
     action = np.repeat(np.arange(A), [entry.nnz for entry in entries])
-    if not (listed := marked(state * A + action, S * A)).all():
-        s, a = divmod(int(listed.argmin()), A)
+    if not (found := marked(state * A + action, S * A)).all():
+        s, a = divmod(int(found.argmin()), A)
         raise InputError(f"In state {s} under action {a}, the probabilities sum to 0, not 1.")
     listing = Listing(
         state=state,
@@ -31,9 +44,7 @@ def from_matrices(P: Any, R: Any, start: Any) -> World:
         reward=_rewards(R, S, A, state, action, successor),
         ends=np.zeros(len(state), bool),
     )
-    states = Names("state", range(S))
-    distribution = np.full(S, 1 / S) if start is None else start_distribution(start, states)
-    return assemble(listing, distribution, states, Names("action", range(A)), "the given arrays")
+    return listing, (S, A)
 
 
 def _square(given: Any, name: str) -> list[Any]:

@@ -106,7 +106,13 @@ class World:
     def events(self) -> "Events":
         from .events import Events
 
-        return Events(self)
+        events = Events(self)
+        if (
+            self.layout
+        ):  # on a map, crossing into another row or column is no event, however seldom it happens
+            moves = ("row becoming ", "column becoming ")
+            events.masks = {name: mask for name, mask in events.masks.items() if not name.startswith(moves)}
+        return events
 
     @cached_property
     def first_pair(self) -> Ints:

@@ -1,7 +1,7 @@
 """What users call states and actions. Inside, each is its position in an array."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, SupportsIndex
@@ -40,6 +40,17 @@ def as_key(given: object) -> Key:
     raise InputError(f"{given!r} is neither a whole number nor a name.")
 
 
+def ordered(keys: Iterable[Key]) -> list[Key]:
+    """Numbers in their order, then names as they first appear."""
+    return sorted(dict.fromkeys(keys), key=lambda key: (0, key) if isinstance(key, int) else (1, 0))
+
+
+def numbers_in(key: Key) -> tuple[int, ...] | None:
+    """Those of an observation of several numbers."""
+    several = isinstance(key, str) and re.fullmatch(r"\(-?\d+(, -?\d+)*\)", key)
+    return tuple(map(int, str(key)[1:-1].split(", "))) if several else None
+
+
 def plain(name: str) -> str:
     """A name without what people vary when they type it."""
     return " ".join(normalize("NFC", name).casefold().split()).removeprefix("the ")
@@ -66,9 +77,7 @@ class Names:
         """What the environment shows an agent in a state."""
         if self.observe:
             return self.observe(index)
-        key = self.keys[index]
-        several = isinstance(key, str) and re.fullmatch(r"\((-?\d+(, )?)+\)", key)
-        return tuple(map(int, re.findall(r"-?\d+", str(key)))) if several else key
+        return numbers_in(self.keys[index]) or self.keys[index]
 
     def number(self, index: int) -> int:
         """The source's own number, or the position where the source uses names."""

@@ -1,6 +1,6 @@
 """Worlds from Gymnasium's layout: P[state][action] = [(probability, next state, reward, ends), ...]."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from numbers import Real
 from pathlib import Path
@@ -13,7 +13,7 @@ from ..files import Location, read_json
 from .arrays import Floats, Ints
 from .listing import Listing, assemble
 from .model import World
-from .names import Key, Names, as_key
+from .names import Key, Names, as_key, ordered
 
 LAYOUT = "[probability, next state, reward, ends]"
 
@@ -41,8 +41,8 @@ def from_table(P: Any, start: Any, source: str = "the given table") -> World:
         raise InputError("The table has no states.")
     pairs = [(s, a, row) for s, rows in table.items() for a, row in _keyed(rows, f"State {s!r}").items()]
     probability, successors, reward, ends = _columns(pairs)
-    states = Names("state", _ordered(chain(table, map(as_key, dict.fromkeys(successors)))))
-    actions = Names("action", _ordered(a for _, a, _ in pairs))
+    states = Names("state", ordered(chain(table, map(as_key, dict.fromkeys(successors)))))
+    actions = Names("action", ordered(a for _, a, _ in pairs))
     lengths = [len(row) for _, _, row in pairs]
     listing = Listing(
         state=np.repeat(_positions([s for s, _, _ in pairs], states), lengths),
@@ -109,11 +109,6 @@ def _columns(pairs: list[tuple[Key, Key, Any]]) -> list[list[Any]]:
 
 def _all_are(values: list[Any], types: tuple[type, ...]) -> bool:
     return all(issubclass(kind, types) for kind in set(map(type, values)))
-
-
-def _ordered(keys: Iterable[Key]) -> list[Key]:
-    """Numbers in their order, then names as they first appear."""
-    return sorted(dict.fromkeys(keys), key=lambda key: (0, key) if isinstance(key, int) else (1, 0))
 
 
 def _positions(keys: Sequence[Any], names: Names) -> Ints:
