@@ -22,7 +22,7 @@ from reasoner.world.arrays import Floats, Mask, marked, totals
 from reasoner.world.model import World
 
 SEGMENTS = 3
-FLOOR = 0.5
+FLOOR = 1.0  # a pair with fewer visits than this, times the root of the mean, has no interval worth reading
 HASTE = 0.98  # the discount by which to steer, so that a far aim still pulls where the agent's own is small
 
 
@@ -95,15 +95,14 @@ def _promising_way(source: Source, state: int) -> list[int]:
 class _Tour:
     """Tries each wanted pair once, the nearest first, and then asks for more.
 
-    What has never been tried is wanted first: a segment that begins there could be worth anything.
+    What has hardly been tried is wanted first: a segment that begins there could be worth anything.
     """
 
     def __init__(self, world: World, more: Callable[[], Mask], random: np.random.Generator) -> None:
         self.world, self.more, self.random = world, more, random
         assert world.visits is not None
-        self.wanted = (world.visits < FLOOR * np.sqrt(world.visits[world.visits > 0].mean())) & ~world.ended[
-            world.pair_state
-        ]
+        floor = FLOOR * np.sqrt(world.visits[world.visits > 0].mean())
+        self.wanted = (world.visits < floor) & ~world.ended[world.pair_state]
         self.pull = np.zeros(len(self.wanted))  # of each pair, towards the states with wanted pairs
         self.goals = np.ones(len(world.states), bool)
 
@@ -127,7 +126,7 @@ class _Tour:
         arrives = self.goals[world.next_state]
         weight = HASTE * world.probability * ~arrives
         equation = Bellman(world.first_pair, world.first_outcome, world.next_state, weight, HASTE)
-        arrival, v = world.expected(arrives * 1.0), np.zeros(len(world.states))
+        arrival, v = world.expected(arrives.astype(float)), np.zeros(len(world.states))
         equation.sweep(arrival, v, 200)
         self.pull = equation.backup(arrival, v)
 

@@ -3,23 +3,23 @@
 import copy
 from dataclasses import dataclass, replace
 from math import inf
-from numbers import Real
 from typing import Literal, NamedTuple
 
 from reasoner.api.questions import Reasoner
 from reasoner.errors import InputError
 from reasoner.explain.answer import Answer, explain
+from reasoner.explain.english import ESSENTIAL, Sentence
 from reasoner.explain.words import Words
 from reasoner.primitives.estimate import Estimate
 from reasoner.primitives.intervals import Term
 from reasoner.reasoning.justify import justify
-from reasoner.reasoning.landmarks import Landmarks
 from reasoner.reasoning.metacognition import ESTIMATING
 from reasoner.reasoning.search import Budget, Metacognition, Search, reason_to
 
 from .continuation import Leg, contenders, legs, plan_continuation, reasoning_continuation
 
 PRICE = 0.01
+Basis = Literal["intuited", "reasoned", "continued"]
 
 
 class Decision(NamedTuple):
@@ -32,7 +32,7 @@ class Decision(NamedTuple):
 class Account:
     """Why the last action was taken. For a continued plan, `answer` is about the step that began it."""
 
-    basis: Literal["intuited", "reasoned", "continued"]
+    basis: Basis
     answer: Answer
 
     def __str__(self) -> str:
@@ -53,27 +53,27 @@ class ReasoningAgent:
         price: float = PRICE,
         mind: Metacognition = ESTIMATING,
     ) -> None:
-        if not (isinstance(price, Real) and float(price) >= 0):
+        if not (isinstance(price, int | float) and price >= 0):
             raise InputError(f"The price of thinking must be a number from 0 up, not {price!r}.")
-        self.reasoner, self.continuation, self.price, self.mind = reasoner, continuation, price, mind
+        if reasoner.policy:
+            raise InputError(
+                "A reasoning agent chooses its own actions. Give it a Reasoner without a policy."
+            )
+        self.reasoner, self.mind = reasoner, mind
+        self.continuation, self.price = continuation, price
         self.applications = 0  # of rules, tried or used, over all its actions
-        self._landmarks = Landmarks(reasoner.source.model)
-        self.reset()
-
-    def reset(self) -> None:
-        """Call this between episodes, since a plan belongs to one."""
+        self._landmarks = reasoner._landmarks
         self._decision: Decision | None = None
         self._plan: list[Leg] = []
         self._continued: int | None = None  # the last action, if the plan gave it
 
+    def reset(self) -> None:
+        """Call this between episodes, since a plan belongs to one."""
+        self._decision, self._plan, self._continued = None, [], None
+
     def act(self, state: object) -> int:
         """The action, by the world's own number, in a state given by number or name."""
-        world = self.reasoner.world
-        s = world.states.find(state)
-        if world.ended[s]:
-            raise InputError(
-                f"The episode has ended in state {world.label(s)!r}, so no action is taken there."
-            )
+        world, s = self.reasoner.world, self.reasoner._acting(state)
         self._continued = self._follow(s)
         if self._continued is not None:
             return world.actions.number(self._continued)
@@ -90,7 +90,7 @@ class ReasoningAgent:
         action, rivals = source.choice(state), contenders(source, state, values)
         for a in () if source.consistent else sorted(rivals, key=lambda a: -values[a].high):
             gain = reasoning_continuation(source, state, action, values)
-            if gain <= (self.price * abs(values[action].value or 0) if self.continuation else 0):
+            if gain <= (self._allowance(values[action].value) if self.continuation else 0):
                 break
             search.spent = 0  # each action has a budget of its own
             values[a] = reason_to(Term("Q", (state, a)), search)
@@ -99,6 +99,10 @@ class ReasoningAgent:
             action = max(rivals, key=lambda a: (_worth(values[a]), a == action))
         search.spent = spent
         return Decision(state, action, search)
+
+    def _allowance(self, value: float | None) -> float:
+        """An infinite price stays so at a value of 0, so that such an agent never reasons."""
+        return inf if self.price == inf else self.price * abs(value or 0)
 
     def _follow(self, state: int) -> int | None:
         """The plan's action, for as long as the plan holds. New facts end it."""
@@ -109,7 +113,8 @@ class ReasoningAgent:
             return None
         leg, own = self._plan[0], source.estimate(Term("V", (state,))).value
         lead = plan_continuation(source, state, leg)
-        return None if own is None or lead < -self.price * abs(own) else leg.action(source, state)
+        self.applications += 1  # the check is one landmark bound
+        return None if own is None or lead < -self._allowance(own) else leg.action(source, state)
 
     def why(self) -> Account:
         """The last action, justified by the derivation that really chose it and by no other."""
@@ -118,33 +123,28 @@ class ReasoningAgent:
         state, action, search = self._decision
         search = copy.copy(search)
         search.budget = Budget(applications=0, depth=0)
-        why = justify(search, state, action, None)
-        why = replace(why, best=sorted(why.best, key=lambda a: a != action))
-        answer, words = explain(why, search.source, self._landmarks), Words(search.source, why.proof)
+        why = justify(search, state, action, None, own=action)
+        answer = explain(why, search.source, self._landmarks)
+        basis, preface = self._basis(self._decision, answer.words)
+        return Account(basis, replace(answer, sentences=[Sentence(ESSENTIAL, preface), *answer.sentences]))
+
+    def _basis(self, decision: Decision, words: Words) -> tuple[Basis, str]:
         if self._continued is not None:
-            text = (
+            return "continued", (
                 f"I took {words.numbered(self._continued)} without reasoning again: it continues my plan to "
-                f"head for {words.state(self._plan[0].landmark)}. I made that plan in {words.state(state)}, "
-                f'and would have said there: "{answer.text}"'
+                f"head for {words.state(self._plan[0].landmark)}. I made that plan in "
+                f"{words.state(decision.state)}, and what follows is my account from there."
             )
-            return Account("continued", replace(answer, text=text))
-        if self._decision.search.spent:
-            return Account(
-                "reasoned", replace(answer, text=f"{_reasoned(self._decision, words)} {answer.text}")
+        if not decision.search.spent:
+            return "intuited", "I intuited this, and did not stop to reason."
+        if (intuited := decision.search.source.choice(decision.state)) != decision.action:
+            return (
+                "reasoned",
+                f"I stopped to reason, and that changed my mind from {words.numbered(intuited)}.",
             )
-        return Account(
-            "intuited", replace(answer, text=f"I intuited this, and applied no rule. {answer.text}")
-        )
+        futile = "" if decision.search.proof.steps else " No rule told me more."
+        return "reasoned", f"I stopped to reason, and kept to my first choice.{futile}"
 
 
 def _worth(estimate: Estimate) -> float:
     return -inf if estimate.value is None else estimate.value
-
-
-def _reasoned(decision: Decision, words: Words) -> str:
-    intuited = decision.search.source.choice(decision.state)
-    if intuited != decision.action:
-        return f"I stopped to reason, and that changed my mind from {words.numbered(intuited)}."
-    if decision.search.proof.steps:
-        return "I stopped to reason, and kept to my first choice."
-    return "I stopped to reason, but no rule told me more, so I kept to my first choice."

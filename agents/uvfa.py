@@ -7,33 +7,29 @@ gives the intervals.
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from math import inf, nan
 from typing import Any
 
 import numpy as np
-from scipy.stats import t as student
 
 from reasoner.api.training import load_agent
 from reasoner.errors import InputError
 from reasoner.files import Location
 from reasoner.language.rulebook import Rulebook
-from reasoner.language.rules import Primitive
-from reasoner.primitives.learned import Agent, LearnedSource, RewardRange, Values
-from reasoner.world.events import Target
+from reasoner.language.rules import Rule
+from reasoner.primitives.learned import Agent, RewardRange
 from reasoner.world.experience import Experience, Transitions
 from reasoner.world.model import World
 
-try:
-    import torch
-except ImportError as error:
-    raise InputError('The uvfa agent needs PyTorch. In the checkout, run: pip install ".[neural]"') from error
-
-from .uvfa_losses import SLIGHT, replay_loss, rule_loss, usable
-from .uvfa_network import Network, Weights, arrival_chance, declared, head, label
+from .uvfa_losses import replay_loss
+from .uvfa_network import Network, Weights, declared
 from .uvfa_replay import Replay
+from .uvfa_rules import rule_loss, usable
+from .uvfa_source import UVFASource
 from .uvfa_teacher import Teacher
+from .uvfa_torch import available, torch
 
 RULES = 2  # drawn for each update
+HEEDED = 1e-4  # added to each violation, so that a rule that holds is still checked now and then
 AVERAGED = 50  # answers come from the weights averaged over about this many updates
 
 
@@ -50,7 +46,7 @@ class UVFA(Agent):
         width: int = 64,
         rate: float = 0.003,
         replay: float = 0.06,
-        consistency: float = 0.1,
+        consistency: float = 1,
         held_out_goals: Sequence[int | str] = (),
         held_out_events: Sequence[int | str] = (),
         teacher: Agent | Location | None = None,
@@ -75,10 +71,11 @@ class UVFA(Agent):
             "held_out_events": [experience.states.keys[state] for state in self.held_out["event"]],
             "teacher": None if teacher is None or isinstance(teacher, Agent) else os.path.abspath(teacher),
         }
-        self.device, self._teacher = _available(device), teacher
+        self.device, self._teacher = available(device), teacher
         self._weights = Weights(members, width, seed, self.device)
         self._average: dict[str, Any] = {}
         self._optimiser: Any = None
+        self._broken: dict[str, float] = {}
 
     def learn(self, batch: Transitions) -> None:
         due = -int(self.experience.steps * self.options["replay"])
@@ -97,10 +94,17 @@ class UVFA(Agent):
         for _ in range(updates):
             network = Network(self._weights, replay, self.book, self.gamma)
             loss = replay_loss(network, ranges, teacher, random)
-            for index in self.random.permutation(len(rules))[:RULES]:
-                loss = loss + self.options["consistency"] * rule_loss(rules[index], network, random)
+            for rule in self._drawn(rules):
+                violation = rule_loss(rule, network, random)
+                self._broken[rule.name] = (self._broken.get(rule.name, 0) + violation.item()) / 2
+                loss = loss + self.options["consistency"] * violation
             self._descend(loss)
             network.close()
+
+    def _drawn(self, rules: list[Rule]) -> list[Rule]:
+        """Most rules hold most of the time, so each is drawn by how badly it was last broken."""
+        odds = np.array([self._broken.get(rule.name, 1) + HEEDED for rule in rules])
+        return [rules[i] for i in np.argsort(self.random.exponential(1 / odds))[:RULES]]
 
     def _descend(self, loss: Any) -> None:
         weights = self._weights.named
@@ -132,7 +136,7 @@ class UVFA(Agent):
 
     def source(
         self, world: World, book: Rulebook, gamma: float, reward_range: RewardRange | None
-    ) -> "UVFASource":
+    ) -> UVFASource:
         if gamma != self.gamma:
             raise InputError(f"This uvfa agent learned at discount {self.gamma}, and knows no other.")
         weights = Weights(self._weights.members, self._weights.width, self.seed, self.device)
@@ -155,82 +159,8 @@ class UVFA(Agent):
         self._average = {name: weight.detach().clone() for name, weight in self._weights.named.items()}
 
 
-class UVFASource(LearnedSource):
-    def __init__(
-        self,
-        world: World,
-        book: Rulebook,
-        gamma: float,
-        reward_range: RewardRange | None,
-        weights: Weights,
-        replay: Replay,
-    ) -> None:
-        super().__init__(world, book, gamma, reward_range, UVFA.name)
-        self._weights, self._replay, self._trained = weights, replay, set(weights.named)
-
-    def learned(self, primitive: Primitive, targets: tuple[Target, ...], by_action: bool) -> Values:
-        world, positions = self.world, [self._position(target) for target in targets]
-        state = world.pair_state if by_action else np.arange(len(world.states))
-        if head(primitive, self.book) not in self._trained or None in positions:
-            return np.full(len(state), nan), np.full(len(state), -inf), np.full(len(state), inf)
-        members, n = self._members(primitive, positions, by_action), self._weights.members
-        value = members.mean(axis=0)
-        # The truth is taken to be one more member, since their errors do not cancel in the mean.
-        margin = (
-            student.ppf(0.975, n - 1) * members.std(axis=0, ddof=1) if n > 1 else np.full_like(value, inf)
-        )
-        margin[world.ended[state]] = 0
-        low, high = value - margin, value + margin
-        if primitive.given_arrival:
-            value[self._members(arrival_chance(primitive), positions, by_action).mean(axis=0) <= SLIGHT] = nan
-        if not by_action:  # an untried action may be the one to follow
-            doubtful = np.logical_or.reduceat(world.untried, world.first_pair[:-1])
-            high[doubtful] = inf
-            low[doubtful & (primitive.follow != "best")] = -inf
-        return value, low, high
-
-    def _members(self, primitive: Primitive, positions: list[Any], by_action: bool) -> Any:
-        world, tensor = self.world, self._replay.tensor
-        network = Network(self._weights, self._replay, self.book, self.gamma)
-        states, targets = (
-            tensor(np.arange(len(world.states))[:, None]),
-            tuple(tensor([[p]]) for p in positions),
-        )
-        with torch.no_grad():
-            actions = tensor(np.arange(len(world.actions))[None]) if by_action else None
-            values = network.value(primitive, states, targets, actions).cpu().numpy().astype(float)
-        network.close()
-        return values[:, world.pair_state, world.pair_action] if by_action else values[..., 0]
-
-    def _position(self, target: Target) -> int | None:
-        """A set or an event is known by what happens on it, whatever the asker's vocabulary calls it."""
-        if isinstance(target, int):
-            return target
-        asked, own = self.world.events, self._replay.world.events
-        for name in sorted(self._replay.names, key=lambda name: name != target):
-            same = (
-                np.array_equal(getattr(asked, part)(target), getattr(own, part)(name)) for part in _MEANING
-            )
-            if label(name) in self._trained and all(same):
-                return self._replay.targets.index(name)
-        return None
-
-
-_MEANING = "members", "arrivals", "amounts"
-
-
 def _checked(name: str, value: Any, kind: type, least: float, most: float) -> Any:
-    if isinstance(value, bool) or not isinstance(value, int | kind) or not least <= value <= most:
+    if not (type(value) in (int, kind) and least <= value <= most):
         what = "a whole number" if kind is int else "a number"
         raise InputError(f"{name} must be {what} from {least} to {most:,}, not {value!r}.")
     return value
-
-
-def _available(name: str) -> Any:
-    try:
-        torch.zeros(1, device=str(name)).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(
-            f"PyTorch cannot use the device {name!r} on this machine. Use cpu, or a GPU that is there."
-        ) from error
-    return torch.device(name)

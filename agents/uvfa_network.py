@@ -12,8 +12,6 @@ from math import inf
 from typing import Any
 
 import numpy as np
-import torch
-from torch.nn.functional import layer_norm, relu
 
 from reasoner.errors import InputError
 from reasoner.language.nodes import calls
@@ -22,8 +20,11 @@ from reasoner.language.rules import ARRIVAL, REWARD, Primitive
 from reasoner.primitives.cumulant import Cumulant
 
 from .uvfa_replay import Replay
+from .uvfa_torch import torch
 
 EMBEDDING = 32
+ROWS = 256  # combinations of a state and its targets that are put through the network at once
+SLIGHT = 0.02  # a learned chance or denominator below this may well be 0
 Targets = tuple[Any, ...]
 
 
@@ -102,7 +103,7 @@ class Network:
             hidden = hidden + _times(relation, weights(f"{slot}-relation", EMBEDDING + 1, width))
         for layer in ("first", "second"):
             bias = weights(f"{layer}-bias", 1, width, 0.1).view(weights.members, *[1] * state.ndim, width)
-            hidden = relu(layer_norm(hidden, (width,)) + bias)
+            hidden = (torch.nn.functional.layer_norm(hidden, (width,)) + bias).relu()
             hidden = _times(hidden, weights("middle", width, width)) if layer == "first" else hidden
         return hidden
 
@@ -114,7 +115,7 @@ class Network:
         """A state looks the same as a place and as a target, so it means something even if never a target."""
         weights, replay = self.weights, self.replay
         listed, inputs = replay.code.shape
-        states = 0 if replay.distinct and inputs else weights("states", listed, EMBEDDING, 0.3)
+        states: Any = 0 if replay.distinct and inputs else weights("states", listed, EMBEDDING, 0.3)
         if inputs:
             states = states + (replay.code - 0.5) @ weights(
                 f"features-{digest(replay.features)}", inputs, EMBEDDING

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.special import gammaincinv
 
 from reasoner.world.arrays import Floats, totals
 from reasoner.world.events import Target
 from reasoner.world.model import NO_ACTION, World
+
+from .uvfa_torch import torch
 
 LEVELS = 32  # the most inputs that one feature takes
 NAMED = 0.3  # the share of sets and events among the targets replayed
@@ -79,6 +80,9 @@ class Replay:
     def odds(self, slot: str) -> Any:
         """The chance that each target is replayed, as a goal or as an event."""
         return self._odds["goal" if slot == "goal" else "event"]
+
+    def trained(self, target: Any, slot: str) -> Any:
+        return self.odds(slot)[target] > 0
 
     def visit(self, state: Any, target: Any) -> Any:
         return ((state == target) | self._members[self._row(target), state]).float()

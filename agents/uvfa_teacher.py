@@ -5,7 +5,6 @@ from math import nan
 from typing import Any
 
 import numpy as np
-import torch
 
 from reasoner.errors import InputError
 from reasoner.language.rules import Primitive
@@ -13,6 +12,7 @@ from reasoner.primitives.learned import Agent
 from reasoner.world.model import NO_ACTION
 
 from .uvfa_replay import Replay
+from .uvfa_torch import torch
 
 LESSONS = 256  # the most choices of targets that the teacher is asked about, for one primitive
 

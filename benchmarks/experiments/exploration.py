@@ -15,7 +15,7 @@ from ..worlds import grid, maze
 from .harness import Row, mean, over_seeds, plot, ratio
 
 SIDE, SLIP, GOOD, CAP = 7, 0.2, 0.95, 100_000
-EPSILON, UNTRIED_FIRST = 0.3, True
+EPSILON = 0.05  # the best of 0.05, 0.1, 0.3, 0.6 and 1; none did as well with untried actions first
 
 
 def greedy_actions(agent: Agent) -> np.ndarray:
@@ -31,18 +31,13 @@ def greedy_actions(agent: Agent) -> np.ndarray:
     return q == q.max(axis=1, keepdims=True)
 
 
-def epsilon_greedy(agent: Agent, epsilon: float = EPSILON, untried_first: bool = UNTRIED_FIRST) -> Behaviour:
+def epsilon_greedy(agent: Agent) -> Behaviour:
     """Ties are broken at random, so that until a reward is seen it walks at random."""
-    best, random, tally = greedy_actions(agent), agent.random, agent.experience.tally
-    untried = np.full(best.shape, untried_first)
-    untried[tally.state, tally.action] = False
+    best, random = greedy_actions(agent), agent.random
 
     def act(state: int) -> int:
-        options = untried[state] if untried[state].any() else best[state] | (random.random() < epsilon)
-        options = np.flatnonzero(options)
-        action = int(options[random.integers(len(options))])
-        untried[state, action] = False
-        return action
+        options = np.flatnonzero(best[state] | (random.random() < EPSILON))
+        return int(options[random.integers(len(options))])
 
     return act
 

@@ -75,7 +75,7 @@ def _lines(given: object) -> Iterator[Span]:
         texts = list(given) if isinstance(given, Iterable) and not isinstance(given, Mapping) else [given]
         if strays := [each for each in texts if not isinstance(each, str)]:
             raise InputError(f'A fact is a text such as "vdist(3, 7) = -4", not {strays[0]!r:.60}.')
-        origin, text = "", "\n".join(texts)
+        origin, text = "", "\n".join(map(str, texts))
     return (span for span, _ in items(Span(origin, text, 0, len(text))))
 
 
