@@ -19,3 +19,4 @@ LEARNED_STATES = 2_000_000  # possible observations of an environment that is le
 AGENT_BYTES = 8_000_000_000  # of a saved agent, unpacked
 HORIZON = 1_000_000  # steps
 CANDIDATE_GOALS = 5_000  # states, when each is a candidate for want of named goals
+OBSERVED_NUMBERS = 256  # in a continuous observation

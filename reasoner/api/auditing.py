@@ -42,6 +42,10 @@ class Auditor(Subject):
         # Rollouts show only this policy, so over regions an action is judged by what the agent does after it.
         source, optimal = self.source, None if self.survey else self._source(self.gamma, None)
         judge, found = optimal or source, list(faults.faults(source, "Q" if optimal else "Q_pi"))
+        if (
+            self.survey
+        ):  # its rarer actions are taken in odd corners of a region, which the others' values miss
+            found = [fault for fault in found if fault.action == self.survey.usual[fault.state]]
         landmarks, trapped = Landmarks(judge.model), faults.trapped(source)
 
         def told(fault: faults.Fault) -> audit.Finding:

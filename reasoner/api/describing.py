@@ -122,7 +122,7 @@ class Describer(Subject):
                     survey.ask(rival, steps.observation).argmax(axis=1) != steps.choices.argmax(axis=1)
                 )
 
-            share = float(differ(survey.fresh)[survey.undisturbed].mean())
+            share = float(differ(survey.fresh)[survey.fresh.undisturbed].mean())
             lines.append(f"They disagree on {percent(share)} of the first one's steps.")
             where = self._among_observations("they disagree", differ)
         else:
@@ -172,7 +172,7 @@ class Describer(Subject):
     def _among_observations(self, deed: str, wanted: Any) -> Description:
         survey = self.survey
         assert survey
-        own = survey.undisturbed
+        own = survey.fresh.undisturbed
         observations = np.concatenate([survey.fit.observation, survey.fresh.observation[own]])
         chosen = np.append(wanted(survey.fit), wanted(survey.fresh)[own])
         held = np.arange(len(chosen)) >= len(survey.fit.observation)
@@ -180,9 +180,9 @@ class Describer(Subject):
             found = habits.Habit([], None, None, int(held.sum()))
             text = f"{deed[0].upper()}{deed[1:]} on {'every' if chosen.any() else 'no'} step that I watched."
             return Description(text, found._asdict())
-        return told_habit(
-            deed, habits.habit(chosen, dict(zip(survey.features, observations.T, strict=True)), held), "steps"
-        )
+        features = dict(zip(survey.regions.names, survey.regions.features(observations).T, strict=True))
+        told = told_habit(deed, habits.habit(chosen, features, held), "steps")
+        return replace(told, text=told.text + survey.regions.legend(told.text))
 
     def _under(self, policy: object) -> Subject:
         """The same world, with another agent in it."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import product
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,9 +29,18 @@ from .auditing import Auditor
 from .describing import Describer
 from .planning import Planner
 
+if TYPE_CHECKING:
+    from .asking import Reply
+
 
 class Reasoner(Planner, Auditor, Describer):
     """The questions that can be put to one agent in one world. Subject says how to make one."""
+
+    def ask(self, question: str, state: object = None) -> "Reply":
+        """Answer a question in English. It is about `state`, unless it names a state itself."""
+        from .asking import ask
+
+        return ask(self, question, state)
 
     def question(self, state: object = None) -> Query | None:
         """What the agent most wants to be taught, for one state or for all. None if it is sure."""
@@ -41,15 +50,19 @@ class Reasoner(Planner, Auditor, Describer):
         self, state: object, action: object = None, *, versus: object = None, mind: Metacognition = JUSTIFYING
     ) -> Answer:
         """Why this action, which by default is the agent's own; or why it rather than another."""
-        world, s = self.world, self._acting(state)
+        world, (subject, s) = self.world, self._at(state)
         a, b = (None if given is None else world.actions.find(given) for given in (action, versus))
         for chosen in {a, b} - {None}:
             world.pair(s, chosen or 0)
-        why = justify(Search(self.source, self._landmarks, mind, self.budget), s, a, b, self._choice(state))
+        why = justify(
+            Search(subject.source, subject._landmarks, mind, self.budget), s, a, b, self._choice(state)
+        )
         if why.action == b:
             whose = ", which is the agent's own action," * (a is None)
             raise InputError(f"{world.actions.phrase(b)!r}{whose} cannot be compared with itself.")
-        return explain(why, self.source, self._landmarks)
+        if subject.survey and subject.survey.origin is not None:
+            why.proof.observation = subject.survey.origin.tolist()
+        return explain(why, subject.source, subject._landmarks)
 
     def eval(self, formula: str, *, mind: Metacognition = ESTIMATING) -> Estimate:
         """The value of a formula such as "Gamma(0, 15)". States, actions and events go by number or name."""
@@ -115,8 +128,12 @@ class Reasoner(Planner, Auditor, Describer):
         outside = proof.question.outside if proof.question else self.policy is not None
         if outside and not self.policy:
             raise InputError("This proof is about an outside policy. Give the same one, with --policy.")
+        subject = self._at(proof.observation)[0] if proof.observation and self.survey else self
         same = (proof.gamma, outside) == (self.gamma, self.policy is not None)
-        check(proof, self.source if same else self._source(proof.gamma, self.policy if outside else None))
+        check(
+            proof,
+            subject.source if same else subject._source(proof.gamma, subject.policy if outside else None),
+        )
         for key, proved in summary(proof, self.world).items():
             if answer.get(key, proved) != proved:
                 raise ProofError(f"The answer's {key!r} is not what its proof shows.")

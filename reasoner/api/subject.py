@@ -1,6 +1,8 @@
 """What questions are about: one world, one agent, one discount and one book of rules."""
 
+import copy
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from ..reasoning.landmarks import Landmarks
 from ..reasoning.search import Budget
 from ..sources.load import is_file, load_environment
 from ..sources.policies.policy import Tabulated
-from ..sources.rollouts import Survey, is_continuous
+from ..sources.survey import Survey, is_continuous
 from ..sources.vocabulary_file import load_vocabulary
 from ..validation.gate import admitted
 from ..world.arrays import Floats
@@ -48,7 +50,7 @@ class Subject:
     ) -> None:
         self.rules, self.budget = admitted(book_of(rules)), budget or Budget()
         self._learning, self._reward_range, self._facts = learning or Learning(), reward_range, Facts()
-        words = Vocabulary() if vocabulary is None else load_vocabulary(vocabulary)
+        words = self._vocabulary = Vocabulary() if vocabulary is None else load_vocabulary(vocabulary)
         self.survey = self._surveyed(world, policy, DISCOUNT if gamma is None else gamma)
         self._known, self._notes = (
             (self.survey.world, ()) if self.survey else opened(world, self._learning, self.rules)
@@ -106,6 +108,21 @@ class Subject:
             source.outside = policy
             source.notes += (f"The agent is {policy.name}.", *policy.notes)
         return source if source.exact else self._facts.over(source)
+
+    def _at(self, state: object) -> tuple[Self, int]:
+        """The subject that knows most about a state, and the state's position in it.
+
+        Where a continuous world can be put at the very observation, rollouts from there beat any region.
+        """
+        origin = self.survey.observation(state) if self.survey else None
+        if not self.survey or origin is None or not (survey := self.survey.around(origin)):
+            return self, self._acting(state)
+        local = copy.copy(self)
+        local.survey, local.policy, local.world = survey, survey.policy, survey.world.named(self._vocabulary)
+        local._facts = Facts()
+        local.source = local._source(self.gamma, survey.policy)
+        local._landmarks = Landmarks(local.source.model)
+        return local, len(survey.regions)
 
     def _acting(self, state: object) -> int:
         """The position of a state in which an action is taken."""

@@ -80,7 +80,8 @@ class Audit:
         count, shown = len(self.costs), {finding.state for finding in self.findings}
         rest = sum(cost for state, cost in self.costs.items() if state not in shown)
         more = f" The {count - len(shown):,} not listed cost {number(rest)} together." * (count > len(shown))
-        return f"{lead}{best} It loses {number(self.loss)} in {count:,} state{'s' * (count > 1)}.{more}"
+        loses = "It loses" if self.source.exact else "Its sure faults cost about"
+        return f"{lead}{best} {loses} {number(self.loss)} in {count:,} state{'s' * (count > 1)}.{more}"
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..primitives.intervals import Term
+from ..primitives.sampled import SampledSource
 from ..reasoning.contrast import Contrast
 from ..reasoning.justify import Justification, route
 from ..reasoning.landmarks import least_known
@@ -22,15 +23,16 @@ ESSENTIAL, USEFUL, EXTRA = range(3)
 class Sentence(NamedTuple):
     need: int
     text: str
+    claim: Term | None = None  # what it rests on in the proof
 
 
-def english(why: Justification, words: Words, notes: list[str]) -> str:
-    sentences = [*_sentences(why, words), *(Sentence(ESSENTIAL, note) for note in notes)]
-    sentences = [sentence for sentence in sentences if sentence.text]
+def english(why: Justification, words: Words, notes: list[str]) -> list[Sentence]:
+    sentences = [s._replace(claim=s.claim or why.question.term) for s in _sentences(why, words) if s.text]
+    sentences += [Sentence(ESSENTIAL, note) for note in notes]
     # The least needed goes first, and of those the last.
     while len(sentences) > 1 and sum(len(sentence.text.split()) for sentence in sentences) > LIMIT:
         sentences.remove(max(reversed(sentences), key=lambda sentence: sentence.need))
-    return " ".join(" ".join(sentence.text for sentence in sentences).split()[:LIMIT])
+    return [sentence._replace(text=" ".join(sentence.text.split()[:LIMIT])) for sentence in sentences]
 
 
 def thin_data(why: Justification, words: Words) -> Iterator[str]:
@@ -51,10 +53,11 @@ def _sentences(why: Justification, words: Words) -> Iterator[Sentence]:
     verdict, *rest = {"unsure": _unsure, "worse": _worse}.get(why.verdict, _good)(why, words)
     yield verdict
     if outside and words.source.exact and words.world.ended.any() and why.verdict != "worse":
-        finishes = why.proof.estimate(Term("chance_pi", (why.state, why.action, END))).value
-        yield Sentence(
-            ESSENTIAL, "" if finishes else f"After {words.action(why.action)}, the agent never finishes."
-        )
+        finishes = Term("chance_pi", (why.state, why.action, END))
+        if not why.proof.estimate(finishes).value:
+            yield Sentence(
+                ESSENTIAL, f"After {words.action(why.action)}, the agent never finishes.", finishes
+            )
     yield from rest
     if outside:
         yield from _about_the_agent(why, words)
@@ -95,11 +98,10 @@ def _good(why: Justification, words: Words) -> Iterator[Sentence]:
         chosen = "it" if why.own == why.action else words.action(why.own)
         ground = "it is listed first" if why.own == min(why.best) else "it is ahead by a hair"
         yield Sentence(USEFUL, "" if outside else f"I take {chosen} only because {ground}.")
-    route = told_route(why, why.action, words)
-    if why.verdict == "tied" and why.own != why.action and route.startswith("It "):  # "it" would be ambiguous
-        route = f"Choosing {words.action(why.action)} {route[3:]}"
-    yield Sentence(USEFUL, route)
-    yield Sentence(EXTRA, _passing(why, words) if route else "")
+    ambiguous = why.verdict == "tied" and why.own != why.action
+    way = list(_way(why, why.action, words, f"Choosing {words.action(why.action)}" if ambiguous else "It"))
+    yield from way
+    yield Sentence(EXTRA, _passing(why, words) if way else "", why.passes)
     yield from _rivals(why, words)
 
 
@@ -121,22 +123,38 @@ def _about_the_agent(why: Justification, words: Words) -> Iterator[Sentence]:
             ESSENTIAL,
             f"An optimal agent would take {words.numbered(why.optimal)}, worth {best} with the best play "
             f"afterwards, against {own} for {words.action(why.own)}.",
+            Term("Q", (why.state, why.optimal)),
         )
 
 
 def _in_the_region(why: Justification, words: Words) -> Iterator[Sentence]:
     """What rollouts showed on average, even where single observations differ too much for a verdict."""
+    assert isinstance(words.source, SampledSource)
+    survey, known = words.source.survey, [q.value for q in why.values.values() if q.value is not None]
+    if len(known) == len(why.values) and why.close and np.ptp(known) <= 0.002 * max(map(abs, known)):
+        yield Sentence(
+            USEFUL, "The choice hardly matters here: the agent fares about the same after any action."
+        )
+    if (region := why.state if survey.home is None else survey.home) < len(survey.regions):
+        usual = int(survey.usual[region])
+        habit = "usually takes" if usual == why.own else "more often takes"
+        yield Sentence(
+            EXTRA, f"The agent {habit} {words.action(usual)} in {survey.regions.describe(region)}."
+        )
+    if not why.close:
+        return
     ends = {a: why.proof.estimate(Term("chance_pi", (why.state, a, END))).value for a in why.values}
-    usual = words.source.choice(why.state)
-    habit = "usually takes" if usual == why.own else "more often takes"
-    yield Sentence(USEFUL, f"The agent {habit} {words.action(usual)} in {words.state(why.state)}.")
     shares = [
         (a, p) for a, p in ends.items() if p is not None and a in (why.action, why.versus, *why.close[:1])
     ]
     event = words.world.events.covering(np.flatnonzero(words.world.events.masks[END])) or END
     if len(shares) > 1 and abs(shares[0][1] - shares[1][1]) >= 0.1:
         told = listing([f"about {percent(p)} after {words.action(a)}" for a, p in shares])
-        yield Sentence(USEFUL, f"In that region, the chance of {event} is {told}.")
+        yield Sentence(
+            USEFUL,
+            f"From here, the chance of {event} is {told}.",
+            Term("chance_pi", (why.state, shares[0][0], END)),
+        )
 
 
 def _unsure(why: Justification, words: Words) -> Iterator[Sentence]:
@@ -146,6 +164,8 @@ def _unsure(why: Justification, words: Words) -> Iterator[Sentence]:
     if value.value is None:
         lacking = "any action" if len(untried) == len(why.values) else words.numbered(why.action)
         yield Sentence(ESSENTIAL, f"I cannot say: I have no data on {lacking} in this state.")
+        if why.question.outside and why.own == why.action:
+            yield Sentence(ESSENTIAL, f"The agent takes {words.numbered(why.own)}.")
         yield Sentence(
             USEFUL, f"It could be worth anything from {number(value.low)} to {number(value.high)}."
         )
@@ -191,27 +211,24 @@ def _worse(why: Justification, words: Words) -> Iterator[Sentence]:
     compared = [found for found in why.contrasts if why.versus in (found.better, found.worse)]
     for found in sorted(why.contrasts, key=lambda found: found.better != own):
         gap, told = number(found.gap), found in compared or not compared
-        reasons = because([found], words) if told else ""
+        reasons, claim = because([found], words) if told else "", _gap(why, found)
         if found.worse != why.action:
             rival = words.numbered(found.worse)
-            yield Sentence(ESSENTIAL, f"Still, it beats {rival}, which is worth {gap} less{reasons}.")
+            yield Sentence(ESSENTIAL, f"Still, it beats {rival}, which is worth {gap} less{reasons}.", claim)
         elif found.better == own:
             best = number(why.values[own].value)
             both = f" ({worth} against {best})" * (worth != best)
-            yield Sentence(ESSENTIAL, f"It is worth {gap} less{both}{reasons}.")
+            yield Sentence(ESSENTIAL, f"It is worth {gap} less{both}{reasons}.", claim)
         else:
             yield Sentence(
-                ESSENTIAL, f"It is also worth {gap} less than {words.numbered(found.better)}{reasons}."
+                ESSENTIAL, f"It is also worth {gap} less than {words.numbered(found.better)}{reasons}.", claim
             )
         if told:
-            yield from _details([found], words)
+            yield from _details(why, [found], words)
     if why.versus is None:
         told_of = why.action if outside else own
-        route = told_route(why, told_of, words)
         chosen = "My choice" if whose and not outside else f"Choosing {words.action(told_of)}"
-        yield Sentence(
-            USEFUL if outside else EXTRA, f"{chosen} {route[3:]}" if route.startswith("It ") else route
-        )
+        yield from _way(why, told_of, words, chosen, USEFUL if outside else EXTRA)
     elif not compared:
         same = "are worth the same" if words.source.exact else "are too close for my data to separate"
         yield Sentence(ESSENTIAL, f"{subject} and {words.numbered(why.versus)} {same}.")
@@ -239,23 +256,32 @@ def _rivals(why: Justification, words: Words) -> Iterator[Sentence]:
         else:
             subject = f"The next best ({names})" if rank == 0 else f"After that, {names}"
         text = f"{subject} {'are' if plural else 'is'} worth {gaps} less{because(group, words)}."
-        yield Sentence(EXTRA if rank else ESSENTIAL, text)
+        yield Sentence(EXTRA if rank else ESSENTIAL, text, _gap(why, group[0]))
         if rank == 0:
-            details = list(_details(group, words))
+            details = list(_details(why, group, words))
             yield from details
             if details:
                 return
 
 
-def _details(group: list[Contrast], words: Words) -> Iterator[Sentence]:
+def _gap(why: Justification, found: Contrast) -> Term:
+    return why.question.about("gap", found.better, found.worse)
+
+
+def _details(why: Justification, group: list[Contrast], words: Words) -> Iterator[Sentence]:
     """What holds of every action in a group: a point in its favour, and where it can slip to."""
     first, better = group[0], words.action(group[0].better)
     if first.slip and all(found.slip and found.slip.state == first.slip.state for found in group):
-        yield Sentence(USEFUL, slipping(first.slip, better, words, plural=len(group) > 1))
+        risk = Term("chance_next", (why.state, first.worse, first.slip.state))
+        yield Sentence(USEFUL, slipping(first.slip, better, words, plural=len(group) > 1), risk)
     objections = {found.objection and clause(found.objection, words, plural=False) for found in group}
     if first.objection and len(objections) == 1:
         ground = "after discounting that" if (first.objection.due or 1) > 1 else "that"
-        yield Sentence(USEFUL, f"It is true that {better} {objections.pop()}, but {ground} matters less.")
+        yield Sentence(
+            USEFUL,
+            f"It is true that {better} {objections.pop()}, but {ground} matters less.",
+            _gap(why, first),
+        )
 
 
 def _passing(why: Justification, words: Words) -> str:
@@ -276,10 +302,20 @@ def _passing(why: Justification, words: Words) -> str:
 
 
 def told_route(why: Justification, action: int, words: Words) -> str:
+    return " ".join(sentence.text for sentence in _way(why, action, words))
+
+
+def _way(
+    why: Justification, action: int, words: Words, subject: str = "It", need: int = USEFUL
+) -> Iterator[Sentence]:
     """The English of the rule that accounts for an action's worth by a landmark, and the landmarks after it."""
     legs = list(route(why.proof, why.question.about("Q", action)))
     if not legs:
-        return ""
+        return
+    first = legs[0][0]
+    yield Sentence(
+        need, subject + first.text[2:] if first.text.startswith("It ") else first.text, first.claim
+    )
     names = dict.fromkeys(words.state(landmark) for _, landmark in legs)
     further = [
         name
@@ -287,4 +323,5 @@ def told_route(why: Justification, action: int, words: Words) -> str:
         if name in words.world.events.masks or name in words.world.states.given.values()
     ]
     sure = "comes" if words.world.deterministic else "it heads for"
-    return legs[0][0].text + (f" Then {sure} {', and then '.join(further)}." if further else "")
+    if further:
+        yield Sentence(need, f"Then {sure} {', and then '.join(further)}.", legs[1][0].claim)

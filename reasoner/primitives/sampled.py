@@ -21,9 +21,8 @@ from .exact import summed
 from .learned import LearnedSource, RewardRange, Values
 
 if TYPE_CHECKING:
-    from ..sources.rollouts import Survey
+    from ..sources.survey import Survey
 
-ENOUGH = 40  # separate runs for a 95% span; a region with fewer borrows from those most like it
 SEEN = 0.95  # the share of a fresh sum that must be real steps, and not a guess at what came after
 
 
@@ -38,11 +37,18 @@ class SampledSource(LearnedSource):
 
     def describe(self) -> str:
         survey = self.survey
-        return (
-            f"Estimated from {self.world.source}, cut into {len(survey.regions)} regions, at discount {self.gamma}. "
-            f"The regions predict {survey.fidelity:.1%} of the agent's actions in fresh episodes. "
-            "Ranges are widened until they hold 95% of the returns in fresh rollouts."
-        )
+        fidelity = f"predict {survey.fidelity:.1%} of the agent's actions in fresh episodes"
+        if survey.origin is not None:
+            told = (
+                f"From {self.world.source}, run from this very observation with no time limit, "
+                f"at discount {self.gamma}. The {len(survey.regions)} regions {fidelity}."
+            )
+        else:
+            told = (
+                f"Estimated from {self.world.source}, at discount {self.gamma}. Its {len(survey.regions)} regions "
+                f"{fidelity}. Ranges are widened until they hold 95% of the returns in fresh rollouts."
+            )
+        return told + survey.regions.legend(" ".join(survey.regions.scores))
 
     def learned(self, primitive: Primitive, targets: tuple[Target, ...], by_action: bool) -> Values:
         world, survey = self.world, self.survey
@@ -62,19 +68,23 @@ class SampledSource(LearnedSource):
         with np.errstate(invalid="ignore"):
             value = totals(cell[usable], sums[usable], size) / np.bincount(cell[usable], minlength=size)
         kinds = world.pair_action if by_action else np.zeros(size, np.int64)
-        low, high = _spans(cell[usable], survey.fit.tail[usable], sums[usable] - value[cell[usable]], kinds)
+        low, high = _spans(
+            cell[usable], survey.fit.tail[usable], sums[usable] - value[cell[usable]], kinds, survey.enough
+        )
 
         # The agent's usual actions have far more data than the others, so each sort is checked apart.
         usual = self.model.policy >= 0.5 if by_action else np.ones(size, bool)
         error = fresh_sums - value[fresh_cell]
         miss = np.maximum(low[fresh_cell] - error, error - high[fresh_cell])
         checked = ~np.isnan(miss) & (by_action | ~survey.fresh.nudged)
-        checked &= seen if (checked & seen).sum() >= ENOUGH else True
+        checked &= seen if (checked & seen).sum() >= survey.enough else True
         misses = (miss[checked & (usual[fresh_cell] == sort)] for sort in (False, True))
         margins = np.array(
             [max(np.quantile(m, 0.95, method="higher"), 0) if len(m) else np.inf for m in misses]
         )
-        margin = margins[usual.astype(int)] + np.nanmax(abs(sums), initial=0) / (survey.fit.tail[-1] + 1)
+        margin = (margins[usual.astype(int)] if survey.origin is None else 0) + survey.doubt * np.nanmax(
+            abs(sums), initial=0
+        ) * (primitive.discount is None)
         ended = world.ended[world.pair_state] if by_action else world.ended
         value, low, high = (
             np.where(ended, 0.0, x) for x in (value, value + low - margin, value + high + margin)
@@ -171,15 +181,15 @@ class SampledSource(LearnedSource):
         ]
 
 
-def _spans(cell: Ints, tail: Ints, error: Floats, kinds: Ints) -> tuple[Floats, Floats]:
+def _spans(cell: Ints, tail: Ints, error: Floats, kinds: Ints, enough: int) -> tuple[Floats, Floats]:
     """The middle 95% of each cell's errors, taking each run once. Cells of one kind lend to their neighbours."""
     first = np.unique(cell * (tail.max(initial=0) + 1) + tail, return_index=True)[1]
     low, high = np.full(len(kinds), -np.inf), np.full(len(kinds), np.inf)
     for kind in np.unique(kinds):
         own = first[kinds[cell[first]] == kind]
         starts = offsets(cell[own], len(kinds))
-        for c in np.unique(cell[own]) if len(own) >= ENOUGH else ():
-            lack = max(0, ENOUGH - (starts[c + 1] - starts[c]) + 1) // 2
+        for c in np.unique(cell[own]) if len(own) >= enough else ():
+            lack = max(0, enough - (starts[c + 1] - starts[c]) + 1) // 2
             near = error[own[max(0, starts[c] - lack) : starts[c + 1] + lack]]
             low[c], high[c] = np.quantile(near, [0.025, 0.975])
     return low, high

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
+import numpy as np
+
 from ..primitives.estimate import ZERO, Estimate
 from ..primitives.intervals import Term
 from ..world.events import END, Target
@@ -139,13 +141,17 @@ def _reason(search: Search, state: int, this: int, that: int, event: str) -> Rea
 
     count, relative = excess(search.source.model.own("sr").name)
     routine = event not in events.notable
-    if routine and pair.measure("chance_pi", END) == (1, 1):
+    ends = pair.measure("chance_pi", END)
+    if routine and min(ends) >= (1 if search.source.exact else 0.99):
         longer, shorter = pair.measure("steps_pi", END)[::sign]
         if longer > shorter * (1 + NOTICEABLE):
             return Reason(reward, pair.cite(END, "length"))
-    ends = pair.measure("chance_pi", END)
     if routine and sign > 0 and search.source.exact and ends[0] == 0 < ends[1]:
         return Reason(reward, pair.cite(END, "endless"))
+    if routine and sign < 0 and ends[0] > ends[1] + WEIGHTY:  # going on pays, so the ending is the harm
+        ending = events.covering(np.flatnonzero(events.masks[END])) or END
+        due = search.cite(Term("steps_pi", (state, this, ending))).value if ends[1] == 0 else None
+        return Reason(0, pair.cite(ending, "ever"), due=due)
     immediate = not routine and excess("chance_next")[0] >= count / 2
     if immediate and sign > 0:
         return Reason(reward, pair.cite(event, "now"))

@@ -65,6 +65,7 @@ class Proof(nx.DiGraph):
         super().__init__(*data, **attributes)
         self.gamma = gamma
         self.question: Question | None = None
+        self.observation: list[float] | None = None  # from which the rollouts behind it were run
         self.formulas: dict[str, str] = {}  # of the rules used
         self.names: dict[int, str] = {}  # what the English calls each state
 

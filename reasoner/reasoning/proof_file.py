@@ -64,6 +64,7 @@ class _File(Struct, forbid_unknown_fields=True):
     steps: list[_Step]
     rules: dict[str, str]
     names: dict[str, str]
+    observation: list[float] | None = None
 
 
 def to_json(proof: Proof) -> dict[str, Any]:
@@ -103,6 +104,7 @@ def to_json(proof: Proof) -> dict[str, Any]:
         ],
         "rules": dict(proof.formulas),
         "names": {str(state): name for state, name in proof.names.items()},
+        **({"observation": proof.observation} if proof.observation else {}),
     }
 
 
@@ -115,6 +117,7 @@ def from_json(data: object, origin: str = "The proof") -> Proof:
         )
     file = conform(data, _File, origin)
     proof = Proof(gamma=file.gamma)
+    proof.observation = file.observation
     if asked := file.question:
         proof.question = Question(asked.state, asked.action, asked.verdict, asked.outside)
         _require_agreement(asked.about, proof.question.term)

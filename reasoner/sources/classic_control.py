@@ -1,7 +1,11 @@
-"""Words for Gymnasium's worlds with continuous observations."""
+"""What we know of Gymnasium's own worlds with continuous observations."""
 
 from typing import Any
 
+import numpy as np
+
+from ..errors import InputError
+from ..world.arrays import Floats
 from ..world.vocabulary import Event, Vocabulary
 
 KNOWN: dict[str, tuple[list[str], list[str], dict[str, Event]]] = {
@@ -39,3 +43,20 @@ def words_for(core: Any, size: int) -> tuple[list[str], Vocabulary]:
         return [f"observation[{i}]" for i in range(size)], Vocabulary()
     features, actions, events = KNOWN[kind.__name__]
     return features, Vocabulary(actions=dict(enumerate(actions)), events=events)
+
+
+def placed(env: Any, observation: Floats, seed: int) -> Any:
+    """A copy without its time limit, put at an observation. None unless that is surely its whole state."""
+    from .trial import is_harmless, layers, private_copy
+
+    if not type(env.unwrapped).__module__.startswith("gymnasium.envs.classic_control") or not all(
+        map(is_harmless, layers(env))
+    ):
+        return None
+    core, o = private_copy(env).unwrapped, observation
+    if not core.observation_space.contains(o.astype(np.float32)):
+        raise InputError(f"That observation is outside this world's space, {core.observation_space}.")
+    core.reset(seed=seed)
+    angles = type(core).__name__ == "AcrobotEnv"
+    core.state = np.array([np.arctan2(o[1], o[0]), np.arctan2(o[3], o[2]), *o[4:]] if angles else o)
+    return core
