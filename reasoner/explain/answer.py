@@ -6,13 +6,17 @@ from functools import cached_property
 from typing import Any
 
 from ..files import printable
+from ..primitives.intervals import Term
 from ..primitives.source import Source
 from ..reasoning.checker import check
+from ..reasoning.contrast import Contrast
 from ..reasoning.justify import Justification
 from ..reasoning.landmarks import Landmarks
 from ..reasoning.proof import Proof, Verdict
+from ..world.arrays import Floats
 from ..world.model import World
-from .english import english, thin_data
+from . import pictures
+from .english import Sentence, english, thin_data
 from .tree import Derivation
 from .words import Words
 
@@ -21,10 +25,15 @@ WIDTH = 100
 
 @dataclass(frozen=True, repr=False)
 class Answer:
-    text: str
+    sentences: list[Sentence]
     notes: list[str]
     why: Justification
     words: Words
+    observation: Floats | None = None  # the one asked about, where a state is a region of many
+
+    @property
+    def text(self) -> str:
+        return " ".join(sentence.text for sentence in self.sentences)
 
     @property
     def verdict(self) -> Verdict:
@@ -61,21 +70,59 @@ class Answer:
             for found in self.why.contrasts
         ]
 
-    @cached_property
-    def tree(self) -> str:
+    @property
+    def alike(self) -> list[list[Contrast]]:
+        """Rivals that lose by the same parts have the same derivation, so the first of each group stands for all."""
+        groups: dict[object, list[Contrast]] = {}
+        for found in self.why.contrasts:
+            parts = [(event, f"{x:.6g}") for event, x in found.parts.items()]
+            groups.setdefault((found.better, f"{found.gap:.6g}", *parts), []).append(found)
+        return list(groups.values())
+
+    @property
+    def roots(self) -> list[Term]:
+        """The claims that the derivation is told from."""
         proof, why = self.proof, self.why
-        # Rivals that lose by the same parts have the same derivation, so one stands for all.
-        distinct = {
-            tuple(f"{x:.6g}" for x in found.parts.values()): found for found in reversed(why.contrasts)
-        }
-        repeats = {
-            why.question.about("gap", c.better, c.worse) for c in why.contrasts if c not in distinct.values()
-        }
+        repeats = {why.question.about("gap", c.better, c.worse) for group in self.alike for c in group[1:]}
         roots = [
             t for t in proof.claims if proof.steps_for(t) and not proof.in_degree(t) and t not in repeats
         ]
-        roots = roots or [why.question.term]
-        return Derivation(self.words).text([*roots, *filter(None, [why.passes])])
+        return [*(roots or [why.question.term]), *filter(None, [why.passes])]
+
+    @cached_property
+    def tree(self) -> str:
+        return Derivation(self.words).text(self.roots)
+
+    @property
+    def footer(self) -> str:
+        world, state = self.words.world, self.why.state
+        name = world.states.name(state)
+        place = f"State {world.label(state)} is {name}. " if name and name != world.label(state) else ""
+        return (
+            f'{place}"Worth" is the expected total reward, each step counting {self.proof.gamma} times '
+            f"as much as the one before. {self.words.source.provenance()}"
+        )
+
+    def html(self) -> str:
+        """One page that needs nothing else."""
+        return pictures.pages.page("answer", answer=self)
+
+    def dot(self) -> str:
+        """The proof, for Graphviz."""
+        return pictures.pages.proof_dot(self)
+
+    def svg(self) -> str:
+        """The proof, drawn."""
+        return pictures.pages.proof_svg(self)
+
+    def latex(self) -> str:
+        """The English and the derivation, for amsmath or MathJax."""
+        return pictures.notation.derivation_latex(self)
+
+    def _repr_html_(self) -> str:
+        return pictures.pages.cell("answer", answer=self)
+
+    _repr_latex_ = latex
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -88,16 +135,9 @@ class Answer:
         }
 
     def __str__(self) -> str:
-        world, state = self.words.world, self.why.state
-        name = world.states.name(state)
-        place = f"State {world.label(state)} is {name}. " if name and name != world.label(state) else ""
-        footer = (
-            f'{place}"Worth" is the expected total reward, each step counting {self.proof.gamma} times '
-            f"as much as the one before. {self.words.source.provenance()}"
-        )
-        return printable(
-            "\n\n".join([textwrap.fill(self.text, WIDTH), self.tree, textwrap.fill(footer, WIDTH)])
-        )
+        grid = pictures.terminal.drawn(self) if self.words.world.layout else ""
+        parts = [textwrap.fill(self.text, WIDTH), grid, self.tree, textwrap.fill(self.footer, WIDTH)]
+        return printable("\n\n".join(filter(None, parts)))
 
     __repr__ = __str__
 

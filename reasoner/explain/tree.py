@@ -1,8 +1,9 @@
-"""The derivation, as a tree of text."""
+"""The derivation, as a tree."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..language.rules import Kind
 from ..primitives.intervals import Term
@@ -10,15 +11,30 @@ from ..reasoning.proof import Step
 from .words import Words, number
 
 
+class Equation(NamedTuple):
+    """A claim and its value, with each argument as it could be typed into `eval`."""
+
+    claim: Term
+    arguments: tuple[str, ...]
+    relation: str
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.claim.name}({', '.join(self.arguments)}) {self.relation} {self.value}"
+
+
 @dataclass
 class Branch:
-    formula: str
+    formula: Equation | str
     remark: str = ""
     caption: str = ""
     children: list["Branch"] = field(default_factory=list)
+    step: Step | None = None
+    factors: list[Equation] = field(default_factory=list)  # of one event's part in a sum
 
     def lines(self, first: str = "", rest: str = "") -> Iterator[str]:
-        yield f"{first}{self.formula}   {self.remark}".rstrip()
+        remark = f"[{self.step.rule}{self.remark}]" if self.step else self.remark
+        yield f"{first}{self.formula}   {remark}{', '.join(map(str, self.factors))}".rstrip()
         if self.caption:
             yield f"{rest}{'│' if self.children else ' '}   {self.caption}"
         for child in self.children:
@@ -46,7 +62,7 @@ class Derivation:
         gloss = self.words.fill(signature.gloss, binding, kinds, {}) if signature.gloss else ""
         if signature.kinds[0] == "state" and self.words.world.ended[term.arguments[0]]:
             gloss = "the episode is over"
-        return [Branch(self._equation(term), "as above" if steps else gloss)]
+        return [Branch(self.equation(term), "as above" if steps else gloss)]
 
     def _step(self, step: Step) -> Branch:
         relation, own = step.relation.replace("==", "="), self.proof.estimate(step.claim).value
@@ -56,13 +72,17 @@ class Derivation:
             mark = f"; the remainder is {number(own - value)}"
         mark += "; the rule is tested, not proved" * (step.standing == "tested")
         shown = number(value) if step.bound.source == "exact" else self.words.estimate(step.bound)
-        branch = Branch(f"{self._term(step.claim)} {relation} {shown}", f"[{step.rule}{mark}]", step.text)
+        branch = Branch(
+            Equation(step.claim, self._arguments(step.claim), relation, shown), mark, step.text, step=step
+        )
         by_event = {part: [t for t in step.premises if part in t.arguments] for part in step.parts}
         for part, amount in step.parts.items():
             if amount and by_event[part]:
-                equations = ", ".join(self._equation(term, part) for term in by_event[part])
+                factors = [self.equation(term, part) for term in by_event[part]]
                 branch.children.append(
-                    Branch(f"{number(amount)} from x = {json.dumps(part, ensure_ascii=False)}", equations)
+                    Branch(
+                        f"{number(amount)} from x = {json.dumps(part, ensure_ascii=False)}", factors=factors
+                    )
                 )
         told = {term for terms in by_event.values() for term in terms}
         branch.children += [
@@ -70,13 +90,12 @@ class Derivation:
         ]
         return branch
 
-    def _equation(self, term: Term, event: str | None = None) -> str:
+    def equation(self, term: Term, event: str | None = None) -> Equation:
         estimate = self.proof.estimate(term)
         taught = " (taught)" * (estimate.source == "taught")
-        return f"{self._term(term, event)} = {self.words.estimate(estimate)}{taught}"
+        return Equation(term, self._arguments(term, event), "=", self.words.estimate(estimate) + taught)
 
-    def _term(self, term: Term, event: str | None = None) -> str:
-        """As it could be typed into `eval`."""
+    def _arguments(self, term: Term, event: str | None = None) -> tuple[str, ...]:
         world = self.words.world
 
         def shown(argument: int | str, kind: Kind) -> str:
@@ -90,4 +109,4 @@ class Derivation:
             return str(argument) if bare else json.dumps(argument, ensure_ascii=False)
 
         kinds = self.book.signatures[term.name, len(term.arguments)].kinds
-        return f"{term.name}({', '.join(map(shown, term.arguments, kinds))})"
+        return tuple(map(shown, term.arguments, kinds))
