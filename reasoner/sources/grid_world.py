@@ -24,7 +24,7 @@ def from_minigrid(env: gym.Env[Any, Any], seed: int, progress: Callable[[int, in
     grid = Grid(env, seed)
     listing, size, core = grid.explore(progress), len(grid.states), grid.core
     states, actions = Names("state", range(size), observe=grid.observe), Names("action", grid.actions)
-    world = assemble(listing, marked([0], size) * 1.0, states, actions, f"every step of {grid.name}")
+    world = assemble(listing, marked([0], size).astype(float), states, actions, f"every step of {grid.name}")
     which = "the layout that the environment had" if grid.seed is None else f"the layout of seed {grid.seed}"
     note = (
         f"This is {which}, with the whole grid known. Success pays 1 here, in place of MiniGrid's "

@@ -70,7 +70,7 @@ class Observations:
     def _components(self, space: Any, name: str) -> Iterator[tuple[str, range]]:
         """The name and the values of each number in an observation."""
         if isinstance(space, spaces.Tuple | spaces.Dict):
-            keys = sorted(space.spaces) if isinstance(space, spaces.Dict) else range(len(space))
+            keys: Any = sorted(space.spaces) if isinstance(space, spaces.Dict) else range(len(space))
             for key in keys:
                 stem = name or ("obs" if isinstance(key, int) else "")
                 yield from self._components(space[key], f"{stem}_{key}" if stem else str(key))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ..errors import InputError
+from ..world.events import REWARD_CLASSES
 from ..world.experience import Experience, Reading, Transitions
 from ..world.names import Key, Names, numbers_in, ordered
 from ..world.vocabulary import Vocabulary
@@ -14,7 +15,7 @@ from .components import component_words, names_of
 from .load import is_frame, kind_of_file
 from .logs import Log, positions
 
-REWARDS = 100_000  # LIMIT: distinct rewards in a log, beyond which close ones are pooled
+OUTCOMES = 200_000  # LIMIT: distinct rows of a log, beyond which close rewards are pooled
 GAPS = 1_000  # a numbering is filled in if it stays under this, or if a quarter of it is seen
 OUTCOME = ["state", "action", "next_state", "ends"]
 
@@ -47,7 +48,7 @@ def from_log(
         :most
     ]
     notes = list(_doubts(log))
-    if _has_many(steps["reward"]):
+    if _has_many_rewards(steps):
         steps = _pooled(steps)
         notes.append(
             "The log has so many rewards that close ones were pooled, keeping each transition's mean."
@@ -73,9 +74,13 @@ def from_log(
     return Recording(blank, len(steps), stretches())
 
 
-def _has_many(rewards: pl.Series) -> bool:
-    """The first rows mostly settle it, and spare the memory that counting all of them would take."""
-    return any(part.n_unique() > REWARDS for part in (rewards[: 2 * REWARDS], rewards))
+def _has_many_rewards(steps: pl.DataFrame) -> bool:
+    """Whether it is their rewards that keep a great many rows apart."""
+    rewards, transitions, outcomes = (
+        steps.select(pl.struct(columns).hash().approx_n_unique()).item()
+        for columns in (["reward"], OUTCOME, [*OUTCOME, "reward"])
+    )
+    return bool(outcomes > max(OUTCOMES, 2 * transitions) and rewards > 2 * REWARD_CLASSES)
 
 
 def _pooled(steps: pl.DataFrame) -> pl.DataFrame:
