@@ -189,6 +189,9 @@ SAVERS = {
     "two indexes": NAMED.iloc[::-1].reset_index().to_csv,
     "prefixed": FRAME.add_prefix("action_").iloc[:, ::-1].to_csv,
     "titled": lambda path: path.write_text("My agent,,,,\n,,,,\n" + NAMED.to_csv() + ",,,,\n\n"),
+    "extra columns": NAMED.reset_index().iloc[:, ::-1].assign(comment="seen").to_csv,
+    "from one": FRAME.rename(columns=lambda a: f"a{a + 1}").to_csv,
+    "with values": NAMED.assign(action=BEST, value=-1)[["value", "action"]].to_csv,
     "long": NAMED.rename_axis(columns="action").stack().rename("q").to_csv,
     "series": pd.Series(BEST).to_csv,
     "bare series": partial(pd.Series(BEST).to_csv, index=False),
@@ -220,6 +223,8 @@ def test_a_first_row_that_looks_like_a_header(text, expected, write):
     [
         ("", "is empty"),
         ("state,0,1\n", "no rows"),
+        ("state,action\n0,\n1,\n2,\n", "no action in any state"),
+        (",0,1,2\n0,1,2,3\n1,1,2,3\n2,1,2,3\n", "not the world's 2 actions"),
         ("state,0,1\n0,1,2\n1,x,2\n2,1,2\n", "line 3, 'x' is no number"),
         ("state,0,1\n0,1,2\n1,,2\n2,1,2\n", "state 1, a value is nan"),
         ("state;0;1\n0;1,000;2\n1;1;2\n2;1;2\n", "line 2, '1,000' could"),
@@ -306,6 +311,7 @@ WORLDS = {
     "one action": lambda: loop(3, 1),
     "log": lambda: learned([7, 2, 3], (1, 0)),
     "tuples": lambda: learned(["(0, 1)", "(2, 0)"]),
+    "named end": lambda: World.from_table({s: {a: [(1, "end", 1, True)] for a in (0, 1)} for s in (5, 3)}),
     "twin": lambda: World.from_table({0: {0: [(1, 0, 1, True)], 1: [(1, 0, 0, False)]}}),
 }
 

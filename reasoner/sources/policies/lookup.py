@@ -9,26 +9,30 @@ from ...errors import InputError
 from ...world.arrays import Floats, Ints
 from ...world.model import World
 from ...world.names import Key, as_key, plain
-from .choice import availability, in_observations, in_states, ranks
+from .choice import availability, in_observations, in_states
 from .policy import Actor, Tabulated
-from .tables import Table
+from .tables import Table, numbers_of
 
 ABSENT = -1
 
 
 def table_on_world(name: str, table: Table, world: World) -> Tabulated:
     acting, allowed = np.flatnonzero(~world.ended), availability(world)
+    notes = table.reading
     if table.keys is not None:
         rows = _keyed_rows(table.keys, world)[acting]
     elif table.grid:
-        rows = _indexed_rows(table.grid, [world.states.observation(state) for state in acting.tolist()])
+        rows = _indexed_rows(table.grid, [numbers_of(world.states, state) for state in acting.tolist()])
     else:
         rows = ordered_rows(len(table.numbers), world)
+        if world.visits is not None and state_numbers(world) is None:
+            first = ", ".join(map(str, world.states.keys[:3]))
+            notes += (f"Its rows have no names, and are taken as the states in order, beginning {first}.",)
     policy, unvisited = np.zeros(allowed.shape), np.zeros(len(allowed), bool)
     policy[acting] = table.probabilities(rows, allowed[acting], in_states(world, acting))
     unvisited[acting] = (rows == ABSENT) | table.blank[rows]
 
-    values, notes = None, table.reading
+    values = None
     if not table.stochastic:
         given = (
             np.isfinite(table.numbers)
@@ -67,20 +71,29 @@ def pairs_of(policy: Floats, world: World) -> Floats:
     return world.pair_policy(policy)
 
 
+def state_numbers(world: World) -> Ints | None:
+    """The source's numbers for its states, unless some that act have only names."""
+    keys = world.states.keys[: int(world.original.max()) + 1]
+    if not all(isinstance(key, int) or ended for key, ended in zip(keys, world.ended, strict=False)):
+        return None
+    return np.array([key for key in keys if isinstance(key, int)], np.int64)
+
+
 def ordered_rows(count: int, world: World) -> Ints:
     """The row of each state that acts. Row k is for the state numbered k, or else for the k-th state."""
-    listed, learned = int(world.original.max()) + 1, world.visits is not None
-    numbers = np.array([world.states.number(state) for state in range(listed)])
-    numbered = all(isinstance(key, int) for key in world.states.keys[:listed])
-    if not numbered:
-        numbers = np.arange(listed)
-    elif count == listed and (not learned or np.ptp(numbers) + 1 == listed):
-        numbers = ranks(numbers)
-    rows = numbers[~world.ended[:listed]]
-    spare = count > max(numbers.max() + 1, len(world.states)) and not (learned and numbered)
-    if spare or rows.min() < 0 or rows.max() >= count:
-        span = f", numbered from {numbers.min()} to {numbers.max()}" if numbered else ""
-        raise InputError(f"It has {count:,} rows, and the world has {listed:,} states{span}.")
+    rows, numbers, learned = np.flatnonzero(~world.ended), state_numbers(world), world.visits is not None
+    most, span = len(world.states), ""
+    if numbers is not None:
+        rows = np.array([world.label(state) for state in rows.tolist()], np.int64)
+        most = count if learned else max(most, numbers.max() + 1)
+        span = f", numbered from {numbers.min()} to {numbers.max()}"
+        # Numbers need not begin at 0. But a gap in a log's is a state that was never met.
+        if count == len(numbers) and (not learned or np.ptp(numbers) + 1 == count):
+            rows = np.searchsorted(np.sort(numbers), rows)
+    if count > most or rows.min() < 0 or rows.max() >= count:
+        raise InputError(
+            f"It has {count:,} rows, and the world has {world.original.max() + 1:,} states{span}."
+        )
     return rows
 
 

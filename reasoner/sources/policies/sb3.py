@@ -12,6 +12,10 @@ def require_supported(policy: str, action_space: str) -> None:
     """By the names of their classes."""
     if "recurrent" in policy.casefold():
         raise InputError(f"Its policy is recurrent ({policy}), so its action depends on more than the state.")
+    if "maskable" in policy.casefold():
+        raise InputError(
+            f"Its policy needs action masks ({policy}). Give a function that passes them to predict."
+        )
     if action_space != "Discrete":
         kind = "continuous" if action_space == "Box" else action_space
         raise InputError(f"Its actions are {kind}, and only one discrete action a step can be explained.")

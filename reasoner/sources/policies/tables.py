@@ -1,7 +1,7 @@
 """Policies that list their states: Q-values, probabilities, or one action each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -102,6 +102,8 @@ def from_rows(keys: Sequence[Key] | None, rows: Sequence[Any], actions: Names) -
         except (TypeError, ValueError, OverflowError) as error:
             cause = error if isinstance(error, InputError) else f"{row!r:.60} is not a row of numbers."
             raise InputError(f"In state {keys[index] if keys else index!r}: {cause}") from error
+    if chosen and not numbers.any():
+        raise InputError("It gives no action in any state.")
     return Table(numbers, keys, omitted=omitted, chosen=chosen)
 
 
@@ -112,7 +114,7 @@ def _from_array(data: Any, actions: Names, states: Names | None) -> Table:
         return from_rows(None, data, actions)
     if array.dtype.kind not in "biuf":
         return from_rows(None, data, actions)
-    width, first = len(actions), states.observation(0) if states else None
+    width, first = len(actions), numbers_of(states, 0) if states else None
     by_observation = isinstance(first, tuple) and len(first) == array.ndim and array.shape[1:] != (width,)
     if array.ndim == 1 or by_observation or array.shape[1:] == (1,) != (width,):
         distinct, first_at, which = np.unique(array.ravel(), return_index=True, return_inverse=True)
@@ -123,6 +125,11 @@ def _from_array(data: Any, actions: Names, states: Names | None) -> Table:
     return Table(numbers, grid=array.shape[:-1] if array.ndim > 2 else ())
 
 
+def numbers_of(states: Names, state: int) -> Any:
+    """A state's observation as plain numbers, whatever shape the environment gives them."""
+    return replace(states, observe=None).observation(state)
+
+
 def _is_row(name: str, inner: Any, states: Names | None) -> bool:
     """A state may happen to be called "q"."""
     entries = inner.values() if isinstance(inner, Mapping) else inner
@@ -130,8 +137,13 @@ def _is_row(name: str, inner: Any, states: Names | None) -> bool:
 
 
 def _with_settings(table: Table, fields: Mapping[str, Any]) -> Table:
-    if isinstance(gamma := fields.get("gamma"), int | float) and 0 <= gamma <= 1:
-        table.gamma = float(gamma)
+    if fields.get("gamma") is not None:
+        try:
+            table.gamma = float(fields["gamma"])
+            if not 0 <= table.gamma <= 1:
+                raise ValueError
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"Its gamma is {fields['gamma']!r:.40}, not a number from 0 to 1.") from error
     if isinstance(env := fields.get("env_id"), str):
         table.notes += (f"It says that it was trained on {env:.60}.",)
     return table

@@ -15,7 +15,7 @@ from ...world.arrays import Floats
 from ...world.model import NO_ACTION, World
 from ...world.names import Key
 from .choice import columns
-from .lookup import ordered_rows
+from .lookup import ordered_rows, state_numbers
 
 
 def write_policy(path: Location, world: World, pairs: Floats) -> None:
@@ -34,12 +34,11 @@ def require_writable(path: Location) -> str:
 
 
 def _npy(rows: Floats, world: World) -> bytes:
-    keys = world.states.keys[: int(world.original.max()) + 1]
-    numbers = [key for key in keys if isinstance(key, int)]
-    count = len(keys)
-    if world.visits is not None and len(numbers) == count and np.ptp(numbers) >= count:
-        count = max(numbers) + 1  # a log skips the states that it never met
-        if min(numbers) < 0 or count * len(world.actions) > limits.TABLE_ENTRIES:
+    numbers = state_numbers(world)
+    count = int(world.original.max()) + 1 if numbers is None else len(numbers)
+    if numbers is not None and world.visits is not None and np.ptp(numbers) >= count:
+        count = int(numbers.max()) + 1  # a log skips the states that it never met
+        if numbers.min() < 0 or count * len(world.actions) > limits.TABLE_ENTRIES:
             raise InputError(
                 "These states' numbers cannot index an array. Write the policy as .csv or .json."
             )
