@@ -177,7 +177,11 @@ class _Extreme(Guess):
 def _margins(deviations: Floats) -> tuple[Any, Any]:
     """How far the truth may lie below and above a value.
 
-    Members err from the value as it does from the truth, so where they are biased upward, it lies lower.
+    Members err from the value as it does from the truth, so where they are biased upward, it lies lower. A near
+    tie in the policy followed makes a few members jump, which their variance understates, so the
+    margins also span 95% of the members, with half their bias removed: a share chosen on held-out seeds.
     """
     bias, variance = deviations.mean(axis=0), deviations.var(axis=0, ddof=1)
-    return Z * np.sqrt(variance + np.maximum(bias, 0) ** 2), Z * np.sqrt(variance + np.minimum(bias, 0) ** 2)
+    below, above = (Z * np.sqrt(variance + np.maximum(side * bias, 0) ** 2) for side in (1, -1))
+    least, most = np.quantile(deviations - bias / 2, [0.025, 0.975], axis=0)
+    return np.maximum(below, -least), np.maximum(above, most)

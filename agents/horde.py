@@ -27,8 +27,9 @@ from .horde_source import HordeSource
 class Horde(Agent):
     """`primitives` are kept online for the goals in `landmarks`, within `memory` megabytes.
 
-    The step size at a pair's visit n is patience / (patience + n - 1). Every `consistency` steps, if that
-    is not 0, the tables are moved toward the rules. `hints` landmarks are offered by a learned generator.
+    The step size at a pair's visit n is patience / (patience + n - 1): by default 16, or 6 where the rules
+    do part of the work. Every `consistency` steps, if that is not 0, the tables are moved toward the rules.
+    `hints` landmarks are offered by a learned generator.
     """
 
     name = "horde"
@@ -43,11 +44,12 @@ class Horde(Agent):
         primitives: Sequence[str] | None = None,
         landmarks: Sequence[int | str] | None = None,
         memory: float = 256,
-        patience: float = 16,
+        patience: float | None = None,
         consistency: int = 0,
         hints: int = 0,
     ) -> None:
         super().__init__(experience, book, gamma, seed)
+        patience = (6 if consistency else 16) if patience is None else patience
         for option, number in [("memory", memory), ("patience", patience)]:
             if not (isinstance(number, Real) and 0 < float(number) < np.inf):
                 raise InputError(f"The horde's {option} must be a number above 0, not {number!r}.")

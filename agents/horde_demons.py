@@ -40,10 +40,15 @@ def leader_of(primitive: Primitive, targets: tuple[Any, ...], book: Rulebook) ->
     return leader_of(leader, targets, book)
 
 
+def in_two_passes(primitive: Primitive) -> bool:
+    """Without a discount, a loop never forgets what an earlier policy put there. So the policy comes first."""
+    return primitive.given_arrival or (primitive.discount == 1 and primitive.follow != "best")
+
+
 def groups(book: Rulebook, names: list[str] | None) -> list[tuple[list[Primitive], bool]]:
     """The members of each family, and whether it has goals. By default, goals that steer their leader."""
     declared = {s.name: s.primitive for s in book.signatures.values() if s.primitive}
-    fitting = {name: p for name, p in declared.items() if len(p.parameters) <= 2 and not p.given_arrival}
+    fitting = {name: p for name, p in declared.items() if len(p.parameters) <= 2 and not in_two_passes(p)}
     for name in names or ():
         if not isinstance(name, str) or name not in declared:
             raise InputError(f"There is no primitive called {name!r}.{suggest(str(name), fitting)}")

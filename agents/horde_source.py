@@ -25,7 +25,7 @@ from reasoner.world.events import Target
 from reasoner.world.model import World
 
 from .counts import CountsSource
-from .horde_demons import Family, Happenings, leader_of, one_step, precision
+from .horde_demons import Family, Happenings, in_two_passes, leader_of, one_step, precision
 from .horde_generator import Generator
 
 if TYPE_CHECKING:
@@ -120,19 +120,27 @@ class HordeSource(LearnedSource):
     def _replayed(self, primitive: Primitive, targets: tuple[Target, ...]) -> tuple[Floats, Ints]:
         leader = leader_of(primitive, targets, self.book)
         terms = [self._one_step(*demon) for demon in dict.fromkeys([leader, (primitive, targets)])]
+        if not in_two_passes(primitive):
+            return self._replay(terms)
+        action = (self._online(*leader) or self._replay(terms[:1]))[1]
         if not primitive.given_arrival:
-            return self._replay(leader[0], terms)
+            return self._replay(terms[-1:], action)
         # Each step counts as far as arrival follows it; the sum is then divided by the chance of arrival.
         arriving = self._one_step(replace(primitive, cumulant=ARRIVAL, discount=1), targets)
-        chance, action = self._replay(leader[0], [terms[0], arriving])
-        successor = self._moves[:, 2]
+        chance, successor = self._replay([arriving], action)[0], self._moves[:, 2]
         terms[-1][0] *= arriving[0] + arriving[1] * chance[successor, action[successor]]
         with np.errstate(invalid="ignore", divide="ignore"):
-            joint = self._replay(leader[0], terms)[0]
-            return np.where(chance > 0, joint / chance, np.nan), action
+            return np.where(chance > 0, self._replay(terms[-1:], action)[0] / chance, np.nan), action
 
-    def _replay(self, leader: Primitive, terms: Sequence[Floats]) -> tuple[Floats, Ints]:
-        family = Family([leader] * len(terms), self.gamma, self._tried.shape)
+    def _replay(self, terms: list[Floats], action: Ints | None = None) -> tuple[Floats, Ints]:
+        """The last demon's table. It follows the first demon, or else the given action in each state."""
+        some = self.book.signatures["V", 1].primitive  # the terms say all that matters of a member
+        assert some
+        family = Family([some] * (len(terms) + (action is not None)), self.gamma, self._tried.shape)
+        if action is not None:  # a leader that prefers these from the start, and learns nothing else
+            chosen = action[self._moves[:, 0]] == self._moves[:, 1]
+            terms = [np.array([chosen, 0 * chosen], float), *terms]
+            family.q[np.arange(len(action)), action, 0], family.tried[...] = 1, True
         apart = np.zeros((len(self._moves), 0), np.int64)
         family.update(self._outcomes, self.alpha, self._moves, apart, np.array(terms)[:, :, None])
         return family.table(-1)

@@ -80,6 +80,7 @@ def run(seeds: range) -> Iterator[Row]:
                     f"{target}%, within 3x the span",
                     f"{middle.mean():.1f}% overall; at worst {middle[worst]:.1f}% ± {margin[worst]:.1f} "
                     f"({PRIMITIVES[worst[1]]}, {VISITS[worst[0]]} visits); "
+                    f"from 3 visits at worst {middle[1:].min():.1f}%; "
                     f"width at most {widths[VISITS.index(10) :].max():.1f}x",
                 )
             axes.axhline(target, color="grey", linestyle=":")
