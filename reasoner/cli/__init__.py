@@ -9,7 +9,8 @@ from ..errors import ProofError, ReasonerError
 def main() -> None:
     # Start-up makes a million objects and no garbage; collecting as it goes would cost a fifth of a run.
     gc.set_threshold(200_000)
-    from . import planning, policies, questions, rules, training  # noqa: F401  (they register their commands)
+    # Importing a module registers its commands.
+    from . import asking, planning, policies, questions, rules, training, workbench  # noqa: F401
     from .common import app, show
 
     try:

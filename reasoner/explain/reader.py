@@ -1,0 +1,212 @@
+"""From English to a Reading. A question is read only if all of its words fit, and fit in just one way."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+from unicodedata import normalize
+
+from lark import Lark, Token, UnexpectedInput
+
+from ..errors import InputError
+from ..language.diagnostics import Span
+from ..language.syntax import parse
+from ..world.events import END
+from ..world.model import World
+from ..world.names import Key
+from .lexicon import Lexicon, Name, Word, spelled_out, words_of
+from .reading import KINDS, Reading
+
+QUESTION_CHARACTERS = 1_000  # LIMIT
+QUESTION_WORDS = 60  # LIMIT, outside a formula
+QUESTION_SPLITS = 200  # LIMIT, on the ways to tell a question's names from its other words
+NAMES = 3  # no question has more
+Split = tuple[str | Name, ...]
+
+
+@cache
+def _parser() -> Lark:
+    grammar = files("reasoner.grammar").joinpath("questions.lark").read_text(encoding="utf-8")
+    return Lark(grammar, start="question", parser="earley", lexer="basic")
+
+
+@cache
+def _keywords() -> frozenset[str]:
+    return frozenset(each.pattern.value for each in _parser().terminals if each.pattern.value.islower())
+
+
+@lru_cache(maxsize=4)
+def _lexicon(world: World) -> Lexicon:
+    return Lexicon(world, _keywords())
+
+
+def _is_grammar(word: str) -> bool:
+    return _keywords().issuperset(spelled_out(word) or [word])
+
+
+class Reader:
+    """`find_state` gives a state's key, or an observation, from what was typed; or raises an InputError."""
+
+    def __init__(self, world: World, find_state: Callable[[Key | None], Key]) -> None:
+        self.world, self._find_state, self._lexicon = world, find_state, _lexicon(world)
+
+    def read(self, text: str) -> Reading:
+        if len(text) > QUESTION_CHARACTERS:
+            raise InputError(f"This question is over the limit of {QUESTION_CHARACTERS:,} characters.")
+        text = normalize("NFC", text)
+        words = words_of(text)
+        names = list(self._lexicon.names(text, words)) if len(words) <= QUESTION_WORDS else []
+        faults: list[InputError] = []
+        strangers = _strangers(text, words, names)
+        for splits in (_splits(words, names), _around_formula(text), _splits(words, strangers)):
+            if len(readings := self._readings(splits, faults)) == 1:
+                return readings[0]
+            if readings:
+                raise self._refusal("That can be read in several ways. Ask one of these:", readings)
+        cause = f" {faults[0]}" if faults else ""
+        lead = f"I cannot read that question.{cause}\nThe nearest that I can read:"
+        raise self._refusal(lead, self._nearest(words, names))
+
+    def _readings(self, splits: Iterator[Split], faults: list[InputError]) -> list[Reading]:
+        """Those that differ in meaning. The event "reaching the goal" is the same as reaching "the goal"."""
+        found: dict[object, Reading] = {}
+        with _noting(faults):
+            for split in splits:
+                with _noting(faults):
+                    if reading := self._reading(split):
+                        target = reading.target
+                        arrivals = target is not None and self.world.events.arrivals(target).tobytes()
+                        found.setdefault((replace(reading, target=None), arrivals), reading)
+        return list(found.values())
+
+    def _reading(self, split: Split) -> Reading | None:
+        names = [part for part in split if isinstance(part, Name)]
+        shown = (part if isinstance(part, str) else f"{part.kind}{names.index(part)}" for part in split)
+        try:
+            tree: Any = _parser().parse(" ".join(shown))
+        except UnexpectedInput:
+            return None
+        slots: dict[str, Any] = {"in_world": any(tree.find_data("in_world"))}
+        for node in tree.iter_subtrees():
+            for token in (child for child in node.children if isinstance(child, Token)):
+                slot = {"rival": "versus", "rule": "formula", "eval": "formula"}.get(
+                    node.data, str(node.data)
+                )
+                if slot in slots:
+                    return None
+                slots[slot] = self._find(slot, names[int(token[-1])])
+        return Reading(next(str(child.data) for child in tree.children if child.data in KINDS), **slots)
+
+    def _find(self, slot: str, name: Name) -> object:
+        if name.kind == "STATE":
+            key = self._find_state(name.key)
+            return key if slot == "state" else self.world.states.find(key)
+        finders = {"ACTION": self.world.actions.find, "EVENT": self.world.events.find}
+        return finders[name.kind](name.key) if name.kind in finders else name.key
+
+    def _nearest(self, words: list[Word], names: list[Name]) -> list[Reading]:
+        """The kinds that its words hint at, about the things that it names."""
+        said = [each for word in words[:QUESTION_WORDS] for each in spelled_out(word.text)]
+        found: dict[str, list[Any]] = {"action": [], "state": [], "target": []}
+        for name in names[:20]:
+            before = words[name.start - 1].text if name.start else ""
+            slot = {"ACTION": "action", "STATE": "state", "EVENT": "target"}[name.kind]
+            if not (isinstance(name.key, str) and name.key.isdigit()) or before == slot:
+                with suppress(InputError):
+                    found[slot].append(self._find(slot, name))
+        actions = list(dict.fromkeys(found["action"])) or [0]
+        state, target = (
+            next(iter(found["state"]), None),
+            found["target"] or self.world.events.notable or [END],
+        )
+        options = [
+            Reading("why", *actions[:2], state=state),  # type: ignore[misc]
+            *(Reading(kind, actions[-1], state=state) for kind in ("why_not", "what_if")),
+            *(
+                Reading(kind, state=state)
+                for kind in ("choice", "sure", "heading", "value", "flip", "curious")
+            ),
+            *(Reading(kind, target=target[0], state=state) for kind in ("chance", "steps")),
+            Reading("when", actions[0]),
+            Reading("critical"),
+            Reading("rule", formula="V(s) >= Q(s, a)"),
+            Reading("eval", formula=f"V({self.world.states.number(0)})"),
+        ]
+
+        def likeness(option: Reading) -> float:
+            hints = sum(bool(get_close_matches(hint, said, 1, 0.8)) for hint in KINDS[option.kind][1].split())
+            return hints + 0.5 * any(
+                found[slot] and getattr(option, slot) is not None for slot in ("action", "target")
+            )
+
+        return sorted(options, key=likeness, reverse=True)[:3]
+
+    def _refusal(self, lead: str, readings: list[Reading]) -> InputError:
+        return InputError("\n  ".join([lead, *(reading.worded(self.world) for reading in readings[:5])]))
+
+
+@contextmanager
+def _noting(faults: list[InputError]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as fault:
+        faults.append(fault)
+
+
+def _splits(words: list[Word], names: list[Name]) -> Iterator[Split]:
+    """Each way to take every word as part of a name or as a word of the grammar, longer names first."""
+    if len(words) > QUESTION_WORDS:
+        raise InputError(f"It is over the limit of {QUESTION_WORDS} words.")
+    after: dict[int, list[Split]] = {len(words): [()]}
+    for at in reversed(range(len(words))):
+        ways: list[Split] = [
+            (name, *rest)
+            for name in names
+            if name.start == at
+            for rest in after[name.end]
+            if sum(isinstance(part, Name) for part in rest) < NAMES
+        ]
+        if _is_grammar(words[at].text):
+            ways += [(*spelled_out(words[at].text), *rest) for rest in after[at + 1]]
+        if len(ways) > QUESTION_SPLITS:
+            raise InputError("Too many of its words could be names. Put the names in quotes.")
+        after[at] = ways
+    yield from after[0]
+
+
+def _strangers(text: str, words: list[Word], names: list[Name]) -> list[Name]:
+    """Unknown words taken for a name, so that looking it up can say what is wrong with it."""
+    known = {at for name in names for at in range(name.start, name.end)}
+    odd = [at for at, word in enumerate(words) if not _is_grammar(word.text)]
+    if not (unknown := [at for at in odd if at not in known]):
+        return []
+    start, end = unknown[0], unknown[-1] + 1
+    while end in odd:
+        end += 1
+    while start - 1 in odd:
+        start -= 1
+    typed = text[words[start].start : words[end - 1].end]
+    return [*names, *(Name(start, end, kind, typed) for kind in ("ACTION", "EVENT", "STATE"))]
+
+
+def _around_formula(text: str) -> Iterator[Split]:
+    """A formula is whatever lies between the words of the grammar at either end."""
+    chunks = text.split()
+    plain = [chunk.strip("?!.,:;").casefold().replace("’", "'") for chunk in chunks]
+    inside = [at for at, word in enumerate(plain) if word and not _is_grammar(word)]
+    if not inside or not re.search(r"\w\(|[<>=≥≤≈≠γ]|gamma", text):
+        return
+    start, end = inside[0], inside[-1] + 1
+    formula = re.sub(r"^([\"'`])(.*)\1$", r"\2", " ".join(chunks[start:end]).rstrip("?!.,:; "))
+    top: Any = parse(Span("", formula, 0, len(formula)), "statement").children[0]
+    while top.data == "group":
+        top = top.children[0]
+    kind = "CLAIM" if top.data in ("relation", "both", "either", "denial") else "FORMULA"
+    before, behind = (
+        [each for word in part for each in spelled_out(word)] for part in (plain[:start], plain[end:])
+    )
+    yield (*before, Name(start, end, kind, formula), *behind)
