@@ -1,56 +1,73 @@
-"""The Horde's updates, beside the same updates in NumPy and beside the environment's own steps."""
+"""The Horde's updates beside the same updates in NumPy, and its live learning beside bettermdptools."""
+
+from contextlib import redirect_stderr
+from importlib.util import find_spec
+from io import StringIO
 
 import gymnasium as gym
 import numpy as np
 
-from reasoner import shipped_rules
-from reasoner.agents.horde import Horde
-from reasoner.sources.live import Live, LiveEnvironment, LiveWorld
+from reasoner import train
+from reasoner.sources.live import LiveWorld
 from reasoner.world.experience import Transitions
 
 from .timing import report, seconds
-from .wandering import wander
+from .wandering import GAMMA, STEPS, fed, wander
 from .worlds import torus
 
-GAMMA, STEPS = 0.95, 50_000
+EPISODES = 600  # of Taxi, which come to about 100,000 steps
 
 
 def in_numpy(steps: Transitions, alpha: np.ndarray, states: int, actions: int) -> np.ndarray:
-    """Gamma and vdist by state, action and goal: one vectorised update of all the goals per step."""
-    tables = np.zeros((2, states, actions, states), np.float32)
-    (Gamma, vdist), goals = tables, np.arange(states)
-    rows = zip(
-        *(c.tolist() for c in (steps.state, steps.action, steps.reward, steps.next_state, alpha)), strict=True
+    """Gamma and vdist by state, action and goal: one vectorised update of all the goals per step.
+
+    The arithmetic is in the Horde's order, since rounding decides ties and with them what vdist follows.
+    """
+    tables = np.zeros((states, actions, 2, states), np.float32)
+    goals, gamma, untried = (
+        np.arange(states),
+        np.float32(GAMMA),
+        np.full((states, actions, 1), -1, np.float32),
     )
-    for s, a, reward, t, size in rows:
-        greedy = Gamma[t].argmax(axis=0)
-        nearness, worth = Gamma[t, greedy, goals], vdist[t, greedy, goals]
-        nearness[t], worth[t] = 1, 0
-        Gamma[s, a] += size * (GAMMA * nearness - Gamma[s, a])
-        vdist[s, a] += size * (reward + GAMMA * worth - vdist[s, a])
+    columns = steps.state, steps.action, steps.reward, steps.next_state
+    for s, a, reward, t, size in zip(*(c.tolist() for c in columns), alpha.astype(np.float32), strict=True):
+        greedy = (tables[t, :, 0] + untried[t]).argmax(axis=0)
+        target = gamma * tables[t, greedy, :, goals].T
+        target[:, t] = gamma, 0
+        target[1] += reward
+        tables[s, a] = (1 - size) * tables[s, a] + size * target
+        untried[s, a] = 0
     return tables
 
 
+def one_task() -> int:
+    """Q-learning with bettermdptools' defaults. Returns the steps that it took."""
+    from bettermdptools.algorithms.rl import RL
+
+    learner, steps = RL(gym.make("Taxi-v4")), []
+    learner.callbacks.on_env_step = steps.append
+    np.random.seed(0)
+    with redirect_stderr(StringIO()):
+        learner.q_learning(n_episodes=EPISODES, seed=0)
+    return len(steps)
+
+
 def main() -> None:
-    book = shipped_rules()
-
-    def learned(live: Live, steps: Transitions, primitives: list[str] | None = None) -> Horde:
-        horde = Horde(live.experience(), book, GAMMA, 0, primitives=primitives)
-        horde.learn(steps)
-        return horde
-
-    live = LiveWorld(torus(0), 0)
-    steps, pair = wander(live, STEPS, 0), ["Gamma", "vdist"]
-    alpha = learned(live, steps, pair).log()[1]
-    ours, theirs = (
-        seconds(lambda: learned(live, steps, pair)),
-        seconds(lambda: in_numpy(steps, alpha, 625, 4), 2),
-    )
+    world = torus(0)
+    steps, pair = wander(LiveWorld(world, 0), STEPS, 0), ["Gamma", "vdist"]
+    horde = fed(world, steps, primitives=pair)
+    alpha = horde.log()[1]
+    np.testing.assert_allclose(horde.families[0].q, in_numpy(steps, alpha, 625, 4), atol=1e-5)
+    ours = seconds(lambda: fed(world, steps, primitives=pair))
+    theirs = seconds(lambda: in_numpy(steps, alpha, 625, 4), 1)
     report(
         "Horde, `Gamma` and `vdist`, 625 goals", ours, "NumPy, one update a step", theirs, "20x", faster=True
     )
 
-    taxi = LiveEnvironment(gym.make("Taxi-v4"), 0)
-    ours = seconds(lambda: learned(taxi, wander(taxi, STEPS, 0)), 3)
-    theirs = seconds(lambda: wander(taxi, STEPS, 0), 3)
-    report("Horde, live, all of Taxi's goals", ours, "the steps alone", theirs, "little more")
+    work = "Horde, live, all of Taxi's goals"
+    if not find_spec("bettermdptools"):
+        print(f"| {work} | skipped: pip install --no-deps bettermdptools tqdm | | | |")
+        return
+    count = one_task()
+    ours, theirs = seconds(lambda: train("Taxi-v4", "horde", steps=count), 3), seconds(one_task, 3)
+    report(work, ours, "`bettermdptools`, one task", theirs, "2x", faster=True)
