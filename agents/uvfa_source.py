@@ -38,6 +38,8 @@ class UVFASource(LearnedSource):
         if head(primitive, self.book) not in self._trained or None in positions:
             return np.full(len(state), nan), np.full(len(state), -inf), np.full(len(state), inf)
         members, n = self._members(primitive, positions, by_action), self._weights.members
+        if primitive.given_arrival and primitive.cumulant.is_positive:  # arrival takes at least one step
+            members = np.maximum(members, float(primitive.cumulant))
         value = members.mean(axis=0)
         # The truth is taken to be one more member, since their errors do not cancel in the mean.
         margin = (
