@@ -24,6 +24,16 @@ def random_table(seed, states=None, deterministic=False):
     return table
 
 
+def as_set(x):
+    return x if isinstance(x, frozenset) else frozenset([x])
+
+
+def meets(goal, state, successor, reward):
+    if isinstance(goal, list):
+        return successor in as_set(goal[0]) and state not in as_set(goal[0])
+    return reward == goal if isinstance(goal, float) else successor in as_set(goal)
+
+
 class Naive:
     def __init__(self, table, gamma, policy=None):
         self.table, self.gamma, self.size = table, gamma, len(table)
@@ -45,12 +55,14 @@ class Naive:
     def value(self, name, *arguments):
         """As in value("Gamma", s, g) or value("Gamma", s, a, g)."""
         if name == "I":
-            return float(arguments[0] == arguments[1])
+            return float(arguments[0] in as_set(arguments[1]))
+        if name == "size":
+            return len(as_set(arguments[0]))
         if name == "r":
             return arguments[0]
-        if name == "gap":
-            s, a, b = arguments
-            return self.value("Q", s, a) - self.value("Q", s, b)
+        if name in ("gap", "gap_pi"):
+            (s, a, b), Q = arguments, name.replace("gap", "Q")
+            return self.value(Q, s, a) - self.value(Q, s, b)
         name = name.replace("Q", "V")
         count = {"V": 0, "V_pi": 0, "reward_next": 0, "xdist": 2, "xdist_pi": 2, "visits": 2}.get(name, 1)
         place, targets = arguments[: len(arguments) - count], arguments[len(arguments) - count :]
@@ -62,12 +74,10 @@ class Naive:
         return self.solved[key]
 
     def counts(self, x):
-        """Of a state, or of an event, which is the outcomes with one reward and is written as that float."""
-        return (
-            self.arriving(x).sum(axis=2)
-            if isinstance(x, float)
-            else np.eye(self.size)[x][:, None] + 0 * self.R
-        )
+        """Of a state, a set or an event. A float is the outcomes with that reward, and [A] those that enter A."""
+        if isinstance(x, float | list):
+            return self.arriving(x).sum(axis=2)
+        return np.array([[s in as_set(x)] for s in range(self.size)]) + 0 * self.R
 
     def arriving(self, *goals):
         """The probabilities of the outcomes that meet all of these goals."""
@@ -75,7 +85,7 @@ class Naive:
         for s, rows in self.table.items():
             for a, outcomes in rows.items():
                 for p, t, r, _ in outcomes:
-                    P[s, a, t] += p * all((r if isinstance(g, float) else t) == g for g in goals)
+                    P[s, a, t] += p * all(meets(g, s, t, r) for g in goals)
         return P
 
     def compute(self, name, *targets):
@@ -109,7 +119,7 @@ class Naive:
         if name == "visits":  # a step counts as far as arrival follows it
             x = targets[0]
             counted = q * self.counts(x)
-            if isinstance(x, float):
+            if isinstance(x, float | list):
                 both = self.arriving(x, g)
                 counted = (both + (self.arriving(x) - both) * v).sum(axis=2)
         weighted_v, weighted_q, _ = self.iterate(counted, 1, g, policy)

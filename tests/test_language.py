@@ -178,7 +178,10 @@ def test_mangled_rules_end_in_a_book_or_a_rule_error():
     texts.append(
         "rule e: vdist(s, g) ~= sum(r(x) for x not in X) within 1 or not V(s) ^ 2 < max(1, 2) for event y"
     )
+    texts.append("rule f: min(V(x) for x in A ∪ s) > size(¬A - B) when s not in A or A ≻ B = ∅ for set A, B")
     pieces = [
+        *"AB∪∩¬∈⊆",
+        "entering",
         *"()+-*/^<>=,:\"'{} \nsxgX01.",
         "when ",
         "say ",

@@ -66,7 +66,7 @@ def test_mutants_of_the_shipped_rules(share):
         {
             mutant
             for rule in SHIPPED.values()
-            if "~=" not in rule.text
+            if "~=" not in rule.text and not book.sets_in(rule)
             for mutant in mutants(rule.text.replace(" for event x", ""))
         }
     )

@@ -29,6 +29,8 @@ def _in_general(report: Report) -> Iterator[str]:
     search, axioms = report.general.search, ", ".join(report.axioms)
     searched = f"{search.cases:,} cases, in {search.worlds:,} worlds of up to {search.largest} states"
     basis = f"the axiom{'s' * (len(report.axioms) > 1)} {axioms}" if axioms else "arithmetic alone"
+    if not axioms and search.book.sets_in(search.rule):
+        basis = "arithmetic and the meaning of sets alone"
     if report.counterexample:
         yield from story(report.counterexample, isinstance(report.rule.claim, Near))
     elif report.rule.axiom:
@@ -118,7 +120,12 @@ def _in_world(report: Report, trial: Trial) -> Iterator[str]:
 
 
 def _bound(binding: dict[str, Any]) -> str:
-    return "With " + ", ".join(f"{name} = {value}" for name, value in binding.items()) if binding else ""
+    def shown(value: Any) -> Any:
+        return f"{{{', '.join(map(repr, value))}}}" if isinstance(value, list) else value
+
+    return (
+        "With " + ", ".join(f"{name} = {shown(value)}" for name, value in binding.items()) if binding else ""
+    )
 
 
 def _values(values: dict[str, Any]) -> Iterator[str]:

@@ -4,11 +4,13 @@ from typing import Any
 
 import sympy as sp
 
+from .. import limits
 from ..errors import suggest
-from .formulas import FUNCTIONS, Formulas, spelled
-from .nodes import Call, Total, calls, walk
+from . import sets
+from .formulas import FUNCTIONS, Formulas
+from .nodes import Call, Combined, Total, calls, walk
 from .rules import ARRIVAL, ASSUMPTIONS, BUILT_IN, REWARD, Kind, Primitive, Rule, Signature
-from .syntax import one_line, span_of
+from .syntax import one_line, span_of, spelled
 
 
 def primitive(tree: Any, build: Formulas) -> list[Signature]:
@@ -23,7 +25,12 @@ def primitive(tree: Any, build: Formulas) -> list[Signature]:
     cumulant, follow = build.number(summed), _followed(followed, state, build)
     counted = [call for call in calls(cumulant) if call.variables]
     for call in counted:
-        if call.name != "I" or call.variables[0] != state or call.variables[1] == state:
+        if (
+            call.name != "I"
+            or call.variables[0] != state
+            or call.variables[1] not in others
+            or type(call.variables[1]) is Combined
+        ):
             build.fail(
                 summed, f"A step's quantity is made of reward, arrival, gamma and I({state}, x) alone."
             )
@@ -65,9 +72,12 @@ def primitive(tree: Any, build: Formulas) -> list[Signature]:
 
 
 def definition(tree: Any, build: Formulas) -> list[Signature]:
-    head, _, body, gloss = tree.children
+    head, _, body, declaration, gloss = tree.children
     name, parameters = _head(head, build)
+    if declaration:
+        _declare(declaration, build)
     formula = build.number(body)
+    build.sets.require_declarations()
     if set(parameters) != set(build.variables) or "events" in build.variables.values():
         build.fail(head, f"The parameters must be the formula's variables: {', '.join(build.variables)}.")
     build.closed = True
@@ -84,10 +94,8 @@ def rule(statement: Any, build: Formulas, name: str) -> Rule:
     of_kind = {
         kind: [c for c in clauses if c.data == kind] for kind in ("guard", "say", "declaration", "assumption")
     }
-    for kind, *names in (clause.children for clause in of_kind["declaration"]):
-        if kind != "event":
-            build.fail(kind, "A variable is declared as in 'for event x'.")
-        build.variables |= dict.fromkeys(map(spelled, names), "event")
+    for declaration in of_kind["declaration"]:
+        _declare(declaration, build)
     assumptions = [token for clause in of_kind["assumption"] for token in clause.children]
     for token in assumptions:
         if token not in ASSUMPTIONS:
@@ -102,6 +110,7 @@ def rule(statement: Any, build: Formulas, name: str) -> Rule:
         build.template(text, build.condition(condition) if condition else sp.true)
         for text, condition in (clause.children for clause in of_kind["say"])
     )
+    build.sets.require_declarations()
     build.finish()
     written = {id(part): one_line(span_of(part, build.span).text) for part in statement.children}
     return Rule(
@@ -119,10 +128,25 @@ def rule(statement: Any, build: Formulas, name: str) -> Rule:
     )
 
 
+def _declare(declaration: Any, build: Formulas) -> None:
+    word, *tokens = declaration.children
+    if word.lower() not in ("event", "events", "set", "sets"):
+        build.fail(word, "A variable is declared as in 'for event x' or 'for set A, B'.")
+    kind: Kind = "set" if word.lower().startswith("set") else "event"
+    for token in tokens:
+        if spelled(token) in (*sets.CONSTANTS, "events", "gamma"):
+            build.fail(token, f"The name {spelled(token)} is taken.")
+        elif build.variables.setdefault(spelled(token), kind) != kind:
+            build.fail(token, f"{token} cannot be both an event and a set.")
+    if len(build.variables) > limits.VARIABLES:
+        build.fail(declaration, f"This is over the limit of {limits.VARIABLES} variables.")
+
+
 def _head(head: Any, build: Formulas) -> tuple[str, tuple[str, ...]]:
     name, *parameters = map(spelled, head.children)
     taken = {
         *FUNCTIONS,
+        *sets.FUNCTIONS,
         "sum",
         "gamma",
         "reward",
@@ -145,7 +169,7 @@ def _followed(node: Any, state: str, build: Formulas) -> Any:
         signature and signature.primitive and signature.primitive.follow == "best" and not signature.pairs
     )
     if not (
-        greedy and call and call.variables[0] == state and len(set(call.variables)) == len(call.variables)
+        greedy and call and call.variables[0] == state and tuple(dict.fromkeys(call.names)) == call.variables
     ):
         build.fail(node, f"Follow 'best', 'policy', or a primitive that follows best, as in V({state}).")
     return call

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from .nodes import GAMMA, Call, Formula, Near, Total
+from .nodes import GAMMA, Call, Combined, Formula, Near, Total
 
 Binding = Mapping[str, Any]
+_NO_SETS = "This evaluator knows no sets. Skip each rule for which book.sets_in(rule) holds."
 
 COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
@@ -32,10 +33,25 @@ class Evaluator(ABC):
     def call(self, name: str, arguments: tuple[Any, ...]) -> Any:
         """The value of a primitive."""
 
+    def combine(self, operation: str, parts: list[Any]) -> Any:
+        """The union, intersection, complement or entering of some sets."""
+        raise NotImplementedError(_NO_SETS)
+
+    def members(self, states: Any) -> Sequence[Any]:
+        raise NotImplementedError(_NO_SETS)
+
+    def argument(self, variable: str, binding: Binding) -> Any:
+        if type(variable) is Combined:
+            return self.combine(variable.operation, [self.argument(part, binding) for part in variable.parts])
+        return binding[variable]
+
+    def arguments(self, call: Call, binding: Binding) -> tuple[Any, ...]:
+        return tuple([self.argument(variable, binding) for variable in call.variables])
+
     def __call__(self, formula: Formula, binding: Binding) -> Any:
         kind = type(formula)
         if kind is Call:
-            return self.call(formula.name, tuple([binding[variable] for variable in formula.variables]))
+            return self.call(formula.name, self.arguments(formula, binding))
         if kind is Total:
             return self.total(formula, binding)
         if formula is GAMMA:
@@ -55,12 +71,18 @@ class Evaluator(ABC):
 
     def total(self, total: Total, binding: Binding) -> Any:
         summands = [self(total.body, inner) for inner in self.summed(total, binding)]
-        return reduce(self.add, summands, self.number(sp.S.Zero))
+        if total.fold == "sum":
+            return reduce(self.add, summands, self.number(sp.S.Zero))
+        if not summands:  # the least of nothing has no value, as 1 / 0 has none
+            return self.power(self.number(sp.S.Zero), -1)
+        return reduce(self.least if total.fold == "min" else self.greatest, summands)
 
     def summed(self, total: Total, binding: Binding) -> Iterator[Binding]:
         """The binding of each term of a sum."""
         items = {"events": self.events, "states": self.states}.get(total.domain)
-        if items is None:
+        if type(total.domain) is Combined:
+            items = self.members(self.argument(total.domain, binding))
+        elif items is None:
             items = [event for event in self.events if (event in binding[total.domain]) != total.outside]
         return ({**binding, total.variable: item} for item in items)
 

@@ -14,21 +14,19 @@ from lark import Token
 from .. import limits
 from ..errors import suggest
 from ..world.names import Key, as_key
+from . import sets
 from .diagnostics import Problem, RuleError, Span
-from .nodes import GAMMA, Call, Formula, Near, Total
+from .nodes import GAMMA, Call, Combined, Formula, Near, Total
 from .rules import Kind, Name, Signature, Slot, Template
-from .syntax import Node, parse, span_of
+from .syntax import Node, parse, span_of, spelled
 
 FUNCTIONS = {"min": sp.Min, "max": sp.Max, "abs": sp.Abs}
 RELATIONS = {"GE": sp.Ge, "LE": sp.Le, "GT": sp.Gt, "LT": sp.Lt, "EQ": sp.Eq, "NE": sp.Ne}
 OPPOSITE = {"GE": "LT", "LE": "GT", "GT": "LE", "LT": "GE", "EQ": "NE", "NE": "EQ"}
 TOLERANCE = sp.Rational(1, 100)  # of ~= without "within", as a share of the larger side
-SPELLING = str.maketrans({"Γ": "Gamma", "γ": "gamma", "ℓ": "l", "π": "pi", "′": "'"})
 WORDS = {"state": "a state", "action": "an action", "event": "an event", "events": "a set of events"}
-
-
-def spelled(token: str) -> str:
-    return str(token).translate(SPELLING)
+WORDS |= {"set": "a set of states", "goal": "a goal"}
+TAKES = {"goal": ("state", "event", "set"), "event": ("state", "event", "set"), "set": ("state", "set")}
 
 
 def unquoted(token: str) -> str:
@@ -51,6 +49,7 @@ class Formulas:
         self.denominators: list[tuple[Formula, Span]] = []
         self.problems: list[Problem] = []
         self.closed = False  # to new variables, once the claim and its guard are read
+        self.sets = sets.Sets(self)
         self._summed: dict[str, Kind] = {}
         self._degree = 1
 
@@ -68,7 +67,7 @@ class Formulas:
         match node.data:
             case "group":
                 return self.condition(node.children[0], denied)
-            case "denial":
+            case "denial" | "sign" if node.children[0].type in ("NOT", "COMPLEMENT"):
                 return self.condition(node.children[1], not denied)
             case "both" | "either":
                 parts = [self.condition(child, denied) for child in node.children]
@@ -80,6 +79,13 @@ class Formulas:
         return sp.true
 
     def number(self, node: Any) -> Formula:
+        if sets.is_compound(node):
+            hint = (
+                " To deny a relation, put it in brackets."
+                if node.data == "sign"
+                else " size(...) counts one."
+            )
+            return self.fail(node, f"This is a set, where a number is needed.{hint}")
         match node.data, node.children:
             case "group", [inner]:
                 return self.number(inner)
@@ -97,8 +103,8 @@ class Formulas:
                 return self._power(base, exponent)
             case "call", [name, *arguments]:
                 return self._call(node, name, arguments)
-            case "total", [name, body, variable, outside, domain]:
-                return self._total(name, body, variable, outside, domain)
+            case "total", [name, body, variable, among, domain]:
+                return self._total(name, body, variable, among, domain)
             case "quoted", _:
                 return self.fail(node, "A name in quotes is not a number.")
         return self.fail(node, "This is true or false, where a number is needed.")
@@ -128,10 +134,15 @@ class Formulas:
 
     def _relation(self, node: Any, denied: bool) -> Formula:
         *chain, within = node.children
-        sides, signs = [self.number(side) for side in chain[::2]], [sign.type for sign in chain[1::2]]
+        signs = [sign.type for sign in chain[1::2]]
         if within and "NEAR" not in signs:
             self.fail(within, "Only ~= takes a tolerance.")
-        links = []
+        if "AMONG" in signs or (set(signs) <= {"EQ", "NE"} and all(map(self.sets.is_one, chain[::2]))):
+            for sign in (sign for sign in chain[1::2] if sign.type not in ("AMONG", "EQ", "NE")):
+                self.fail(sign, f"{sign} compares numbers. Sets are compared by 'subset' or 'better than'.")
+            triples = zip(chain[::2], chain[1::2], chain[2::2], strict=False)
+            return _joined([self.sets.related(*triple, denied) for triple in triples], not denied)
+        sides, links = [self.number(side) for side in chain[::2]], []
         for lhs, sign, rhs in zip(sides, signs, sides[1:], strict=False):
             if sign != "NEAR":
                 links.append(RELATIONS[OPPOSITE[sign] if denied else sign](lhs, rhs, evaluate=False))
@@ -154,9 +165,9 @@ class Formulas:
         name = spelled(token)
         if name in self.quantities:
             return self.quantities[name]
-        if forms := self._forms(name):
+        if forms := self.forms(name):
             return self.fail(token, f"{name} needs arguments: {forms}.")
-        if kind := (self.variables | self._summed).get(name):
+        if kind := self.kind_of(name):
             return self.fail(token, f"{name} is {WORDS[kind]}, not a number.")
         known = [*self.quantities, *(self.variables if self.closed else [])]
         return self.fail(token, f"{name} is not a known number.{suggest(name, known)}")
@@ -196,21 +207,22 @@ class Formulas:
             return self.fail(node, "A sum is written sum(... for x in events).")
         if signature := self.signatures.get((name, len(arguments))):
             variables = tuple(map(self._argument, arguments, signature.kinds))
-            if name == "I" and (self.variables | self._summed).get(variables[1]) == "event":
+            if name == "I" and self.kind_of(variables[1]) == "event":
                 self.fail(
-                    arguments[1], "I(s, x) takes two states. An event happens on a step, not in a state."
+                    arguments[1],
+                    "I(s, x) takes a state or a set. An event happens on a step, not in a state.",
                 )
             self.pairs |= {(variables[s], variables[a]) for s, a in signature.pairs}
             return Call(name, variables)
         for argument in arguments:  # so that a template is not blamed for naming these
             if argument.data == "name":
                 self.quantities.setdefault(spelled(str(argument.children[0])), sp.S.One)
-        if forms := self._forms(name):
+        if forms := self.forms(name):
             return self.fail(node, f"{name} does not take {len(arguments)} argument(s). Write {forms}.")
         known = [*FUNCTIONS, *(known for known, _ in self.signatures)]
         return self.fail(token, f"There is no primitive called {name}.{suggest(name, known)}")
 
-    def _forms(self, name: str) -> str:
+    def forms(self, name: str) -> str:
         own = [s for s in self.signatures.values() if s.name == name]
         kin = [
             s
@@ -219,26 +231,43 @@ class Formulas:
         ]
         return " or ".join(map(str, kin))
 
+    def kind_of(self, argument: str) -> Kind | None:
+        if type(argument) is Combined:
+            return "event" if argument.operation == "entering" else "set"
+        return (self.variables | self._summed).get(argument)
+
     def _argument(self, node: Any, position: Kind) -> str:
+        compound = sets.is_compound(node) or node.data in ("addition", "denial", "group")
+        if position == "set" or (position in TAKES and compound):
+            return self.sets.expression(node, event=position != "set")
+        return self.simple_argument(node, position)
+
+    def simple_argument(self, node: Any, position: Kind) -> str:
+        """A variable or a constant."""
         text = span_of(node, self.span).text
         if node.data == "quoted" or re.fullmatch(r"-?[0-9]{1,18}", text):
             if not self.allows_constants:
                 self.fail(node, "A rule speaks of every world, so it takes variables here, such as s.")
             # State 0 and action 0 are different things, so the two get different spellings.
-            spelling = text + " " * ["state", "goal", "event", "action"].index(position)
+            spelling = text + " " * ["state", "goal", "event", "action", "set"].index(position)
             self.constants[spelling] = as_key(unquoted(text)) if node.data == "quoted" else int(text)
             return spelling
         name = spelled(text)
+        if sets.is_compound(node):
+            self.fail(node, f"This is a set, but {WORDS[position]} belongs here.")
+            return name
         if node.data != "name" or name == "gamma":
-            self.fail(node, f"Expected {WORDS.get(position, 'a goal')} here, not a formula.")
+            self.fail(node, f"Expected {WORDS[position]} here, not a formula.")
             return name
         kind = self._variable(node, name, "action" if position == "action" else "state")
-        if kind != position and not (kind in ("state", "event") and position in ("goal", "event")):
-            self.fail(node, f"{name} is {WORDS[kind]}, but {WORDS.get(position, 'a goal')} belongs here.")
+        if kind not in TAKES.get(position, (position,)):
+            hint = f" Take the least or the greatest over it, as in min(V(x) for x in {name})."
+            hint *= (kind, position) == ("set", "state")
+            self.fail(node, f"{name} is {WORDS[kind]}, but {WORDS[position]} belongs here.{hint}")
         return name
 
     def _variable(self, node: Node | Token, name: str, default: Kind) -> Kind:
-        if kind := (self.variables | self._summed).get(name):
+        if kind := self.kind_of(name):
             return kind
         if self.closed and name not in self.quantities:
             self.fail(node, f"{name} is not one of the variables here.{suggest(name, self.variables)}")
@@ -247,24 +276,31 @@ class Formulas:
         self.variables[name] = default
         return default
 
-    def _total(self, name: Token, body: Node, token: Token, outside: Token | None, over: Token) -> Formula:
-        variable, domain = spelled(token), spelled(over)
-        if name != "sum":
-            self.fail(name, f"Only sum can run over events, not {name}.")
+    def _total(self, name: Token, body: Node, token: Token, among: Token, over: Any) -> Formula:
+        variable, (word, outside) = spelled(token), sets.relation_of(among)
+        domain = spelled(over.children[0]) if over.data == "name" else ""
+        if word != "in":
+            self.fail(among, "Expected 'in' or 'not in'.")
+        if name not in ("sum", "min", "max"):
+            return self.fail(name, f"Only sum, min and max can run over a set, not {name}.")
         if self._summed:
-            return self.fail(name, "One sum cannot stand inside another.")
-        if domain in ("events", "states"):
+            return self.fail(name, "One sum, min or max over a set cannot stand inside another.")
+        if name != "sum" and (domain == "events" or self.kind_of(domain) == "events"):
+            self.fail(name, f"Only sum can run over events, not {name}.")
+        elif name != "sum" or domain in ("", "empty") or self.kind_of(domain) == "set":
+            domain, outside = self.sets.domain(over, outside), False
+        elif domain in ("events", "states"):
             if outside:
-                self.fail(outside, "'not in' goes with a chosen set of events, such as X.")
+                self.fail(among, "'not in' goes with a set, or with a chosen set of events such as X.")
         elif hint := suggest(domain, ["events", "states"]):
             self.fail(over, f"A sum cannot run over {domain}.{hint}")
         elif self._variable(over, domain, "events") != "events":
-            self.fail(over, "A sum runs over events, states, or a chosen set of events such as X.")
-        self._summed = {variable: "state" if domain == "states" else "event"}
+            self.fail(over, "A sum runs over events, states, a set, or a chosen set of events such as X.")
+        self._summed = {variable: "state" if domain == "states" or type(domain) is Combined else "event"}
         summand, self._summed = self.number(body), {}
         if any(variable in pair for pair in self.pairs) and variable not in self.variables:
             self.fail(token, "A state that is summed over cannot take an action, which it may not have.")
-        return Total(summand, variable, domain, outside is not None)
+        return Total(summand, variable, domain, outside, str(name))
 
 
 def _joined(parts: list[Formula], conjunction: bool) -> Formula:

@@ -35,6 +35,45 @@ class _Opaque(sp.AtomicExpr):
         return repr(self.content)
 
 
+class Combined(str):
+    """A set made of others, or the entering of one. It stands where a variable's name does, as its text."""
+
+    operation: str  # union, intersection, complement or entering
+    parts: tuple[str, ...]
+
+    def __new__(cls, operation: str, *parts: str) -> Self:
+        node = super().__new__(cls, _text(operation, parts))
+        node.operation, node.parts = operation, parts
+        return node
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.operation, *self.parts
+
+    def __repr__(self) -> str:
+        return f"{self.operation}{self.parts}"
+
+
+def _text(operation: str, parts: tuple[str, ...]) -> str:
+    if operation in ("complement", "entering"):
+        return f"{operation}({parts[0].strip()})"
+    if not parts:
+        return "empty" if operation == "union" else "states"
+    if operation == "intersection" and type(last := parts[-1]) is Combined and last.operation == "complement":
+        operation, parts = "-", (*parts[:-1], *last.parts)
+    operands = (f"({part})" if type(part) is Combined and len(part.parts) > 1 else part for part in parts)
+    return f" {operation} ".join(map(str.strip, operands))
+
+
+EMPTY, STATES = Combined("union"), Combined("intersection")
+
+
+def within(argument: str) -> Iterator[str]:
+    """An argument, and all that it is made of."""
+    yield argument
+    for part in argument.parts if type(argument) is Combined else ():
+        yield from within(part)
+
+
 class Call(_Opaque):
     """Call(name, variables): a primitive applied. A constant is a variable that arrives bound."""
 
@@ -46,17 +85,26 @@ class Call(_Opaque):
     def variables(self) -> tuple[str, ...]:
         return tuple(self.content[1])
 
+    @property
+    def names(self) -> list[str]:
+        """The variables themselves, those inside a set's expression included."""
+        return [part for each in self.variables for part in within(each) if type(part) is not Combined]
+
     def _sympystr(self, printer: object) -> str:
         return f"{self.name}({', '.join(map(str.strip, self.variables))})"
 
 
 class Total(_Opaque):
-    """Total(body, variable, domain, outside): a sum over "events", "states" or a chosen set."""
+    """Total(body, variable, domain, outside, fold): the "sum", "min" or "max" of a body.
+
+    The domain is "events", "states", a variable for chosen events, or a Combined set of states.
+    """
 
     body = property(lambda self: self.content[0])
     variable = property(lambda self: self.content[1])
     domain = property(lambda self: self.content[2])
     outside = property(lambda self: self.content[3])
+    fold = property(lambda self: self.content[4])
 
 
 class Near(Boolean):
@@ -72,3 +120,9 @@ def walk(formula: Formula) -> Iterator[Formula]:
 
 def calls(*formulas: Formula) -> list[Call]:
     return list(dict.fromkeys(node for formula in formulas for node in walk(formula) if type(node) is Call))
+
+
+def combined_in(node: Formula) -> list[Combined]:
+    """The sets that one call or sum builds, with those that they are built from."""
+    arguments = node.variables if type(node) is Call else [node.domain] if type(node) is Total else ()
+    return [part for argument in arguments for part in within(argument) if type(part) is Combined]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..files import Location, read_text
 from . import declarations
 from .diagnostics import Problem, RuleError, Span
 from .formulas import Formulas
-from .nodes import Call, Formula, walk
+from .nodes import Call, Formula, combined_in, walk
 from .rules import BUILT_IN, Name, Rule, Signature
 from .syntax import items, parse
 
@@ -77,6 +77,10 @@ class Rulebook:
         used = (self.signature(node).primitive for node in self.expanded(*formulas) if type(node) is Call)
         return any(primitive and primitive.follow == "policy" for primitive in used)
 
+    def sets_in(self, rule: Rule) -> bool:
+        """Whether a rule speaks of sets of states."""
+        return _sets_in(self, rule)
+
     def statement(self, text: str, name: str, *, constants: bool = False) -> Rule:
         """A rule from a formula and its clauses."""
         span = Span("", text, 0, len(text))
@@ -91,6 +95,14 @@ class Rulebook:
         formula = build.number(parse(span, "formula"))
         build.finish()
         return formula, build
+
+
+@lru_cache(maxsize=4096)
+def _sets_in(book: Rulebook, rule: Rule) -> bool:
+    nodes = book.expanded(rule.claim, rule.guard)
+    return "set" in rule.variables.values() or any(
+        combined_in(node) or (type(node) is Call and node.name == "size") for node in nodes
+    )
 
 
 def _rule(tree: Any, build: Formulas, known: Mapping[str, Rule], shipped: bool) -> Rule:

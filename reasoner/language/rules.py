@@ -10,9 +10,9 @@ import sympy as sp
 from .diagnostics import Span
 from .nodes import Call, Formula, calls
 
-# A position takes a state, an action, a goal or an event. A variable is a state, an action, an
-# event or a set of events.
-Kind = Literal["state", "action", "goal", "event", "events"]
+# A position takes a state, an action, a goal, an event or a set of states. A variable is a state, an
+# action, an event, a set of states or a set of events.
+Kind = Literal["state", "action", "goal", "event", "set", "events"]
 Name = tuple[str, int]  # with the number of arguments, which tells Gamma(s, g) from Gamma(s, a, g)
 
 REWARD, ARRIVAL = Call("reward", ()), Call("arrival", ())
@@ -59,7 +59,7 @@ class Primitive:
 
 @dataclass(frozen=True, eq=False)
 class Signature:
-    """One way to call a primitive, a definition, or one of the built-in I and r."""
+    """One way to call a primitive, a definition, or one of the built-in I, r and size."""
 
     name: str
     parameters: tuple[str, ...]
@@ -83,6 +83,7 @@ BUILT_IN = {
         "I", ("s", "x"), ("state", "goal"), gloss=Template(("whether ", Slot("s"), " is ", Slot("x")))
     ),
     ("r", 1): Signature("r", ("x",), ("event",), gloss=Template(("the reward of ", Slot("x")))),
+    ("size", 1): Signature("size", ("A",), ("set",), gloss=Template(("how many states there are in it",))),
 }
 
 

@@ -18,14 +18,16 @@ _INERT = r"""#[^\n]*|"(?:\\.|[^"\\\n])*"|“[^”\n]*”|(?<![\w'])'[^'\n]*'"""
 _ITEM = re.compile(rf"{_INERT}|(?<![\w-])(rule|axiom|primitive|define)(?![\w-])", re.IGNORECASE)
 _BRACKET = re.compile(rf"{_INERT}|([()])")
 _WORDS = ["rule", "primitive", "define", "when", "say", "within", "assuming", "follow", "until", "and"]
+_WORDS += ["union", "intersection", "subset", "superset"]
+_SPELLING = str.maketrans({"Γ": "Gamma", "γ": "gamma", "ℓ": "l", "π": "pi", "′": "'", "∅": "empty"})
 _EXPECTED = {
     "LABEL": "a name for the rule",
     "_COLON": "':'",
     "_SUM": "'sum'",
     "_FOLLOW": "'follow'",
-    "_IN": "'in'",
     "NUMBER": "a number or a primitive such as V(s)",
     "TIMES": "an operator such as * or >=",
+    "AMONG": "'in'",
     "STRING": "text in double quotes",
     "NAME": "a name",
     "_OPEN": "'('",
@@ -73,6 +75,10 @@ def one_line(text: str) -> str:
     """Without comments and line breaks, but with what is in quotes untouched."""
     tokens = re.findall(rf"(?:(?!#)(?:{_INERT})|[^\s#])+|#[^\n]*", text)
     return " ".join(token for token in tokens if token[0] != "#")
+
+
+def spelled(token: str) -> str:
+    return str(token).translate(_SPELLING)
 
 
 def span_of(node: Node | Token, within: Span) -> Span:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .. import limits
 from ..errors import InputError
@@ -27,6 +27,21 @@ class Given(NamedTuple):
     """A number or a name as typed, to be looked up once its position tells what it is."""
 
     key: int | str
+
+
+class _InWorld(Intervals):
+    """Intervals that know one world's sets."""
+
+    def __init__(self, estimate: Callable[[Term], Estimate], gamma: float, world: World) -> None:
+        super().__init__(estimate, gamma, world.events.partition, len(world.states))
+        self._known = world.events
+
+    def combine(self, operation: str, parts: list[Any]) -> Target:
+        found = [self._known.find(part.key) if isinstance(part, Given) else part for part in parts]
+        return self._known.combined(operation, found)
+
+    def members(self, states: Any) -> Sequence[Any]:
+        return list(map(int, self._known.required(states).nonzero()[0]))
 
 
 class Source(ABC):
@@ -89,7 +104,7 @@ class Source(ABC):
         return Term(term.name, tuple(arguments))
 
     def evaluator(self, estimate: Callable[[Term], Estimate]) -> Intervals:
-        return Intervals(estimate, self.gamma, self.world.events.partition, len(self.world.states))
+        return _InWorld(estimate, self.gamma, self.world)
 
     def _estimate(self, term: Term) -> Estimate:
         arguments = term.arguments
@@ -105,6 +120,8 @@ class Source(ABC):
             return defined._replace(value=0.0, low=0.0, high=0.0) if defined.ties(ZERO) else defined
         if term.name == "r":
             return Estimate.exact(self.world.events.reward(arguments[0]))
+        if term.name == "size":
+            return Estimate.exact(float(self.world.events.required(arguments[0]).sum()))
         if (members := self.world.events.members(arguments[1])) is None:
             raise InputError(f"I(s, x) needs a state or a set, and {arguments[1]!r} is an event.")
         return Estimate.exact(float(members[arguments[0]]))

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, product
 from typing import Any
 
 from ..language.evaluate import Binding
-from ..language.nodes import Call, Formula, Total, walk
+from ..language.nodes import STATES, Call, Combined, Formula, Total, walk
 from ..language.rearrange import FLIPPED, Form
 from ..language.rules import Rule, Template
 from ..primitives.estimate import NEAR, ZERO, Estimate
 from ..primitives.intervals import Term
 from ..primitives.source import Source
+from ..world.events import Target
 from .proof import Step
 
 BINDINGS = 64  # tried per form
@@ -41,7 +42,7 @@ class Application:
     def terms(self, *formulas: Formula) -> list[Term]:
         def within(formula: Formula, binding: Binding) -> Iterator[Term]:
             if type(formula) is Call:
-                yield Term(formula.name, tuple([binding[variable] for variable in formula.variables]))
+                yield Term(formula.name, self.source.evaluate.arguments(formula, binding))
             elif type(formula) is Total:
                 for inner in self.source.evaluate.summed(formula, binding):
                     yield from within(formula.body, inner)
@@ -68,6 +69,10 @@ class Application:
         if not all(x.exceeds(ZERO) or ZERO.exceeds(x) for x in (slope, *denominators)):
             return None
         bound, margin = evaluate(form.bound, binding), evaluate(form.tolerance, binding)
+        if bound.value is None and (
+            bound.source == "exact" or not bound.width
+        ):  # such as the least of no states
+            return None
         parts = {}
         if type(form.bound) is Total:
             summands = evaluate.summed(form.bound, binding)
@@ -101,15 +106,18 @@ def applications(
     """The ways to aim a form at a claim, each with the rank of its least favoured state."""
     rule, world = form.rule, source.world
     binding: dict[str, Any] = {}
+    sets = _sets(claim, source) if "set" in rule.variables.values() else None
+    if sets == []:  # single states have rules of their own
+        return
     for variable, argument in zip(form.subject.variables, claim.arguments, strict=True):
-        fits = isinstance(argument, int) or (
-            rule.variables[variable] == "event" and argument in world.events.masks
+        if type(variable) is Combined:  # matched below, once its variables are chosen
+            continue
+        fits = isinstance(argument, int) or rule.variables[variable] == (
+            "event" if world.events.members(argument) is None else "set"
         )
         if not fits or binding.setdefault(variable, argument) != argument:
             return
     if not all(map(world.meets, rule.assumptions)):
-        return
-    if len(world.states) > SUMMED_STATES and _sums_over_states(rule):
         return
     free = {variable: kind for variable, kind in rule.variables.items() if variable not in binding}
     partition = world.events.partition
@@ -117,12 +125,17 @@ def applications(
         "state": states() if "state" in free.values() else (),
         "action": range(len(world.actions)),
         "event": partition,
+        "set": sets or (),
         # All events, then fewer and fewer, dropping the least likely to matter.
         "events": _likeliest_first(partition, claim, source) if "events" in free.values() else (),
     }
     for chosen in islice(product(*(enumerate(choices[kind]) for kind in free.values())), BINDINGS):
         full = binding | {variable: value for variable, (_, value) in zip(free, chosen, strict=True)}
-        if all(full[a] in world.available(full[s]) for s, a in rule.pairs):
+        if (
+            all(full[a] in world.available(full[s]) for s, a in rule.pairs)
+            and source.evaluate.arguments(form.subject, full) == claim.arguments
+            and all(_extent(domain, full, source) <= SUMMED_STATES for domain in _domains(rule))
+        ):
             ranks = (rank for (rank, _), kind in zip(chosen, free.values(), strict=True) if kind == "state")
             yield max(ranks, default=BINDINGS), Application(form, full, claim, source)
 
@@ -133,9 +146,24 @@ def _is_tight(bound: Estimate, own: Estimate) -> bool:
     return abs(bound.value - own.value) <= bound.noise + own.noise + min(own.width, NEAR * abs(own.value))
 
 
-def _sums_over_states(rule: Rule) -> bool:
-    return any(
-        type(node) is Total and node.domain == "states" for node in (*walk(rule.claim), *walk(rule.guard))
+@lru_cache(maxsize=4096)
+def _domains(rule: Rule) -> list[Combined]:
+    """The sets of states that a rule's sums run over."""
+    domains = (node.domain for node in (*walk(rule.claim), *walk(rule.guard)) if type(node) is Total)
+    return [STATES if d == "states" else d for d in domains if d == "states" or type(d) is Combined]
+
+
+def _extent(domain: Combined, binding: Binding, source: Source) -> int:
+    return int(source.world.events.required(source.evaluate.argument(domain, binding)).sum())
+
+
+def _sets(claim: Term, source: Source) -> list[Target]:
+    """What the claim's own sets were made from, those sets themselves, and then the vocabulary's."""
+    events = source.world.events
+    own = [name for name in claim.arguments if isinstance(name, str) and events.members(name) is not None]
+    parts = [part for name in own for part in events.state_sets.parts.get(name, ())]
+    return list(
+        dict.fromkeys([*parts, *own, *(name for name, members in events.sets.items() if members.any())])
     )
 
 

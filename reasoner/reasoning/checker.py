@@ -79,7 +79,7 @@ def _check_step(step: Step, proof: Proof, truth: Mapping[Term, Estimate], source
     # A rule may relate one primitive in several ways, and any of them will do.
     failure = _fault(step, "does not match the rule")
     for form in (form for solved in (as_written, rearranged) for form in solved(rule)):
-        if str(form.subject) == step.subject and term_of(form.subject, step.binding) == step.claim:
+        if str(form.subject) == step.subject and term_of(form.subject, step.binding, source) == step.claim:
             try:
                 return _replay(step, form, proof, truth, source)
             except ProofError as error:
@@ -182,7 +182,12 @@ def _fits(
         if kind == "events":
             return isinstance(value, tuple) and set(value) <= set(events.partition)
         if isinstance(value, str):
-            return kind in ("goal", "event") and (value in events.masks or (goals and value in events.sets))
+            try:
+                events.arrivals(value)
+            except InputError:  # neither a name nor a condition of this world
+                return False
+            is_set = events.members(value) is not None
+            return is_set if kind == "set" else kind in ("goal", "event") and (goals or not is_set)
         return isinstance(value, int) and 0 <= value < len(
             world.actions if kind == "action" else world.states
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..language.nodes import GAMMA, Call, Formula, Near, Total
+from ..language.nodes import GAMMA, Call, Combined, Formula, Near, Total
 from ..primitives.estimate import Estimate
 from ..primitives.intervals import Term
 from ..primitives.source import Source
@@ -22,7 +22,7 @@ class Arithmetic:
     def range(self, formula: Formula, binding: Mapping[str, Any]) -> Range:
         kind = type(formula)
         if kind is Call:
-            estimate = self.given(term_of(formula, binding))
+            estimate = self.given(term_of(formula, binding, self.source))
             self.exact &= estimate.source == "exact"
             return estimate.low, estimate.high, estimate.noise
         if formula is GAMMA:
@@ -33,6 +33,9 @@ class Arithmetic:
             return _raised(self.range(formula.base, binding), int(formula.exp))
         if kind is Total:
             parts = [self.range(formula.body, inner) for inner in self.summed(formula, binding)]
+            kind = {"sum": sp.Add, "min": sp.Min, "max": sp.Max}[formula.fold]
+            if not parts and kind is not sp.Add:
+                return -inf, inf, 0.0
         else:
             parts = [self.range(part, binding) for part in formula.args]
         if kind is sp.Mul:
@@ -50,7 +53,10 @@ class Arithmetic:
         items: Iterable[Any] = (
             range(len(world.states)) if total.domain == "states" else world.events.partition
         )
-        if total.domain in binding:
+        if type(total.domain) is Combined:
+            members = world.events.required(_argument(total.domain, binding, self.source))
+            items = [state for state in range(len(world.states)) if members[state]]
+        elif total.domain in binding:
             items = [event for event in items if (event in binding[total.domain]) != total.outside]
         return [{**binding, total.variable: item} for item in items]
 
@@ -105,5 +111,12 @@ def _size(low: float, high: float) -> float:
     return max((abs(end) for end in (low, high) if isfinite(end)), default=0.0)
 
 
-def term_of(call: Call, binding: Mapping[str, Any]) -> Term:
-    return Term(call.name, tuple([binding[variable] for variable in call.variables]))
+def term_of(call: Call, binding: Mapping[str, Any], source: Source) -> Term:
+    return Term(call.name, tuple([_argument(variable, binding, source) for variable in call.variables]))
+
+
+def _argument(variable: str, binding: Mapping[str, Any], source: Source) -> Any:
+    if type(variable) is not Combined:
+        return binding[variable]
+    parts = [_argument(part, binding, source) for part in variable.parts]
+    return source.world.events.combined(variable.operation, parts)

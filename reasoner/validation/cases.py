@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..language.evaluate import COMPARE, Binding, Evaluator
-from ..language.nodes import Formula, Total
+from ..language.nodes import Combined, Formula, Total
 from ..language.rulebook import Rulebook
-from ..language.rules import Rule, Signature
-from .dense import Solved
+from ..language.rules import Primitive, Rule, Signature
+from .dense import Solved, Table, bits
 
 BINDINGS = 256  # per world; past this they are sampled
+SET_BINDINGS = 48  # in a world of over 3 states, where each set must be solved for by itself
 
 
 class Ball(NamedTuple):
@@ -37,7 +38,25 @@ class Cases(Evaluator):
 
     @abstractmethod
     def primitive(self, signature: Signature, arguments: tuple[Any, ...]) -> Ball:
-        """A primitive, or one of the built-in I and r, in every case."""
+        """A primitive, or one of the built-in I, r and size, in every case."""
+
+    @abstractmethod
+    def items(self, total: Total, binding: Binding) -> Iterator[tuple[int, Any]]:
+        """Each state or event that a sum may run over, with the cases in which it does."""
+
+    def total(self, total: Total, binding: Binding) -> Any:
+        fold = {"sum": self.add, "min": self.least, "max": self.greatest}[total.fold]
+        result, begun = Ball(0 * self.gamma.value, 0), np.bool_(total.fold == "sum")
+        for x, counted in self.items(total, binding):
+            defined, body = self.defined, self(total.body, {**binding, total.variable: np.array([x])})
+            self.defined = self.defined | (defined & ~counted)
+            choices = zip(fold(result, body), body, result, strict=True)
+            result = Ball(
+                *(np.where(counted, np.where(begun, new, first), old) for new, first, old in choices)
+            )
+            begun = begun | counted
+        self.defined = self.defined & begun
+        return result
 
     def call(self, name: str, arguments: tuple[Any, ...]) -> Any:
         signature = self.book.signatures[name, len(arguments)]
@@ -109,9 +128,15 @@ class TinyCases(Cases):
         self.with_events = speaks_of_events(rule, book)
         E = worlds.palette.shape[1] if self.with_events else 0
         ranges = {"state": self.S, "action": worlds.p.shape[2], "event": self.S + E, "events": 2**E}
+        ranges["set"] = 2**self.S
         if binding is None:
-            chosen = bindings(tuple(ranges[kind] for kind in rule.variables.values()), BINDINGS)
-            binding = dict(zip(rule.variables, chosen, strict=True))
+            most = SET_BINDINGS if self.S > 3 and book.sets_in(rule) else BINDINGS
+            rows = bindings(tuple(ranges[kind] for kind in rule.variables.values()), most)
+            binding = {
+                name: ~row if kind == "set" else row
+                for (name, kind), row in zip(rule.variables.items(), rows, strict=True)
+            }
+        self._tables: dict[Any, Table] = {}
         super().__init__(book, binding, worlds.is_exact)
         self.gamma = Ball(worlds.gamma[:, None], 0 if self.rational else 1e-15 * worlds.gamma[:, None])
         self.shape = len(worlds), max(map(len, binding.values()), default=1)
@@ -124,22 +149,29 @@ class TinyCases(Cases):
         claimed += [self.exists[:, binding[x]] for x, kind in rule.variables.items() if kind == "event"]
         self.applies = reduce(np.logical_and, claimed, np.ones(self.shape, bool) & self.admits(rule.guard))
 
+    def combine(self, operation: str, parts: list[Any]) -> Any:
+        members, everything = [bits(part, self.S) for part in parts], np.array([2**self.S - 1])
+        if operation == "union":
+            return ~reduce(np.bitwise_or, members, 0 * everything)
+        if operation == "intersection":
+            return ~reduce(np.bitwise_and, members, everything)
+        return ~(members[0] ^ (everything if operation == "complement" else everything + 1))
+
     def primitive(self, signature: Signature, arguments: tuple[Any, ...]) -> Ball:
-        rounding = self.solved.rounding[:, None]
-        if signature.name == "I":
-            same = (arguments[0] == arguments[1]).astype(int)
-            return Ball(same.astype(self.worlds.p.dtype), 0)
+        rounding, form = self.solved.rounding[:, None], len(signature.pairs)
+        if signature.name in ("I", "size"):
+            states = arguments[:-1] or range(self.S)
+            count: Any = sum(bits(arguments[-1], self.S) >> state & 1 for state in states)
+            return Ball(count.astype(self.worlds.p.dtype), 0)
         if not signature.primitive:
-            reward = self.solved.rewards[:, arguments[0]]
+            x = arguments[0]
+            reward = self.solved.mean_reward(x) if (x < 0).any() else self.solved.rewards[:, x]
             return Ball(reward, rounding * abs(reward))
-        table, form = (
-            self.solved.table(signature.primitive, self.book, self.with_events),
-            len(signature.pairs),
-        )
+        table, targets = self._table(signature.primitive, arguments[1 + form :])
 
         def at(array: Any) -> Any:
             # A table that does not depend on one of its targets has length 1 along that axis.
-            index = (*arguments[1 + form :], *arguments[: 1 + form])
+            index = (*targets, *arguments[: 1 + form])
             return array[
                 :, *(i if length > 1 else 0 * i for i, length in zip(index, array.shape[1:], strict=True))
             ]
@@ -148,22 +180,33 @@ class TinyCases(Cases):
             self.defined = self.defined & at(table.defined[form])
         return Ball(at(table.value[form]), rounding * at(table.size[form]))
 
-    def total(self, total: Total, binding: Binding) -> Any:
-        def summands() -> Iterator[Ball]:
-            for x in range(self.S) if total.domain == "states" else range(self.S, self.exists.shape[1]):
-                counted = self.exists[:, x, None]
-                if total.domain in binding:
-                    counted = counted & ((binding[total.domain] >> (x - self.S) & 1) != total.outside)
-                defined, body = self.defined, self(total.body, {**binding, total.variable: np.array([x])})
-                self.defined = self.defined | (defined & ~counted)
-                yield Ball(body.value * counted, body.radius * counted)
+    def _table(self, primitive: Primitive, targets: tuple[Any, ...]) -> tuple[Table, tuple[Any, ...]]:
+        """With where in it the targets are."""
+        if not any((target < 0).any() for target in targets):
+            return self.solved.table(primitive, self.book, self.with_events), targets
+        rows, back = np.unique(np.broadcast_arrays(*targets), axis=1, return_inverse=True)
+        if (key := (primitive, rows.tobytes())) not in self._tables:
+            chosen = dict(zip(primitive.parameters[1:], rows, strict=True))
+            self._tables[key] = self.solved.solve(primitive, self.book, self.with_events, chosen)
+        return self._tables[key], (back.ravel(),)
 
-        return reduce(self.add, summands(), Ball(0 * self.gamma.value, 0))
+    def items(self, total: Total, binding: Binding) -> Iterator[tuple[int, Any]]:
+        if type(total.domain) is Combined:
+            members = bits(self.argument(total.domain, binding), self.S)
+            yield from ((x, (members >> x & 1) == 1) for x in range(self.S))
+            return
+        for x in range(self.S) if total.domain == "states" else range(self.S, self.exists.shape[1]):
+            counted = self.exists[:, x, None]
+            if total.domain in binding:
+                counted = counted & ((binding[total.domain] >> (x - self.S) & 1) != total.outside)
+            yield x, counted
 
 
 def speaks_of_events(rule: Rule, book: Rulebook) -> bool:
-    parts = book.expanded(rule.claim, rule.guard)
-    return "event" in rule.variables.values() or any(type(p) is Total and p.domain != "states" for p in parts)
+    domains = (part.domain for part in book.expanded(rule.claim, rule.guard) if type(part) is Total)
+    return "event" in rule.variables.values() or any(
+        d != "states" and type(d) is not Combined for d in domains
+    )
 
 
 @lru_cache(maxsize=256)

@@ -1,9 +1,11 @@
 """Every primitive of a batch of tiny worlds at once, in floating point or in exact fractions.
 
 The sparse solver could do neither. Arrays have the axes world, one per goal or event of the primitive,
-state, action and outcome. Along a goal or event axis come the states, and then the rewards seen.
+state, action and outcome. Along a goal or event axis come the states, and then the rewards seen. Sets are
+too many for that, so with them all the goals and events share one axis, of just the choices asked for.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,6 +29,14 @@ class Table:
     defined: tuple[Any, Any] | None = None
 
 
+def bits(codes: Any, states: int) -> Any:
+    """The members of each target, a bit to a state. A set is coded as the negative number ~bits.
+
+    One bit past the last state turns a set into the event of entering it.
+    """
+    return np.where(codes < 0, ~codes, (codes < states) << np.clip(codes, 0, states))
+
+
 class Solved:
     def __init__(self, worlds: Worlds) -> None:
         self.worlds = worlds
@@ -46,39 +56,49 @@ class Solved:
 
     def table(self, primitive: Primitive, book: Rulebook, events: bool) -> Table:
         if (primitive, events) not in self._tables:
-            self._tables[primitive, events] = self._solve(primitive, book, events)
+            self._tables[primitive, events] = self.solve(primitive, book, events, {})
         return self._tables[primitive, events]
 
-    def _solve(self, primitive: Primitive, book: Rulebook, events: bool) -> Table:
+    def marks(self, codes: Any) -> list[Any]:
+        """For each target, 1 on the outcomes that arrive, on those that count, and at the states visited."""
+        worlds, S = self.worlds, self.worlds.states
+        inside = (bits(codes, S)[:, None] >> np.arange(S + 1) & 1).astype(bool)
+        here, entering = inside[None, :, :S, None, None], inside[:, S, None, None, None]
+        there = inside[:, worlds.successor].swapaxes(0, 1)
+        palette = np.concatenate([worlds.palette, 0 * worlds.gamma[:, None]], axis=1)
+        reward = palette[:, np.where(codes >= S, codes - S, -1), None, None, None]
+        happens = (worlds.reward[:, None] == reward) & (reward != 0) | entering & there & ~here
+        found = happens | there & ~entering, happens | here & ~entering, here & ~entering
+        return [marks.astype(int).astype(worlds.p.dtype) for marks in found]
+
+    def mean_reward(self, codes: Any) -> Any:
+        """r(x), for any targets."""
+        counted = self.marks(codes)[1] * self.worlds.p[:, None]
+        weight = counted.sum(axis=(2, 3, 4))
+        return (counted * self.worlds.reward[:, None]).sum(axis=(2, 3, 4)) / np.where(weight > 0, weight, 1)
+
+    def solve(self, primitive: Primitive, book: Rulebook, events: bool, chosen: Mapping[str, Any]) -> Table:
+        """`chosen` has a row of targets for each parameter after the state, or is empty for all of them."""
         worlds, names = self.worlds, primitive.parameters[1:]
-        number, own = worlds.p.dtype, np.arange(worlds.states)
+        own = np.arange(worlds.states)
 
         def spread(array: Any, *axes: str) -> Any:
             """An array whose axes after the first are the given targets, with room made for the others."""
+            if chosen:
+                return array if axes else array[:, None]
             array = np.moveaxis(
                 array, range(1, len(axes) + 1), [1 + sorted(axes, key=names.index).index(a) for a in axes]
             )
             return np.expand_dims(array, [1 + i for i, name in enumerate(names) if name not in axes])
 
-        def targets(of_states: Any) -> Any:
-            """1 or 0 on each outcome, for each state and then each event."""
-            marks = np.broadcast_to(
-                of_states[:, None] == own[:, None, None, None], (len(worlds), len(own), *worlds.p.shape[1:])
-            )
-            if events:
-                palette = worlds.palette[..., None, None, None]
-                marks = np.concatenate([marks, (worlds.reward[:, None] == palette) & (palette != 0)], axis=1)
-            return marks.astype(int).astype(number)
-
+        every = np.arange(len(own) + (worlds.palette.shape[1] if events else 0))
+        marks = {name: self.marks(chosen.get(name, every)) for name in names}
         p, gamma = spread(worlds.p), spread(worlds.gamma[:, None, None, None])
-        stops = spread(targets(worlds.successor), primitive.until) if primitive.until else 0
-        counts = targets(own[None, :, None, None])
-        visits = counts[..., :1, :1] * (np.arange(counts.shape[1]) < len(own))[:, None, None, None]
+        stops = spread(marks[primitive.until][0], primitive.until) if primitive.until else 0
         cumulant = Cumulant(primitive, gamma, rational=worlds.is_exact)
-        amounts = cumulant.on_steps(spread(worlds.reward), stops, lambda x: spread(counts, x))
-        final = (cumulant.at_the_end(lambda x: spread(visits, x)) * spread(worlds.ended[..., None, None]))[
-            ..., 0
-        ]
+        amounts = cumulant.on_steps(spread(worlds.reward), stops, lambda x: spread(marks[x][1], x))
+        final = cumulant.at_the_end(lambda x: spread(marks[x][2], x))
+        final = (final * spread(worlds.ended[..., None, None]))[..., 0]
         lands = spread(worlds.successor[..., None] == own)
         going = p * (1 - stops)
         P = sum(going[..., k, None] * lands[..., k, :] for k in range(p.shape[-1]))
@@ -91,7 +111,12 @@ class Solved:
         if isinstance(primitive.follow, Call):
             leader = book.signature(primitive.follow).primitive
             assert leader
-            policy = spread(self.table(leader, book, events).policy, *primitive.follow.variables[1:])
+            aims = primitive.follow.variables[1:]
+            if chosen and aims:
+                aimed = {name: chosen[aim] for name, aim in zip(leader.parameters[1:], aims, strict=True)}
+                policy = self.solve(leader, book, events, aimed).policy
+            else:
+                policy = spread(self.table(leader, book, events).policy, *aims)
         else:
             policy = spread(worlds.policy + worlds.ended[..., None] * (np.arange(p.shape[-2]) == 0))
         arriving = (p * stops).sum(axis=-1)

@@ -11,11 +11,12 @@ import sympy as sp
 
 from ..errors import InputError
 from ..language.evaluate import Binding
-from ..language.nodes import Call, Formula, Near, Total
+from ..language.nodes import STATES, Call, Combined, Formula, Near, Total, combined_in, within
 from ..language.printer import written
-from ..language.rules import Rule, Signature
+from ..language.rules import Kind, Rule, Signature
 from ..primitives.source import Source
 from ..world.events import Target
+from ..world.model import World
 from .cases import Ball, Cases, bindings
 from .refute import quantities
 
@@ -23,6 +24,8 @@ BINDINGS = 1_000_000
 WORK = 30_000_000  # outcomes, added up over the goals solved for one primitive
 SOLVES = 5_000
 SUMMED_STATES = 1_000
+SET_BINDINGS = 50_000
+SAMPLED = (1, 2, 4, 8, 16)  # the sizes of the sets sampled; each includes the one before
 
 
 @dataclass(frozen=True)
@@ -35,17 +38,47 @@ class Trial:
     worst: dict[str, Any] | None  # the binding, its slack, and the values of its terms
 
 
-class WorldCases(Cases):
-    """Arrays have one axis, the binding. An event is a number past the last state."""
+class Codes:
+    """Numbers for targets: the states, then the events that partition the reward, then others as they come."""
 
-    def __init__(self, source: Source, binding: Binding, names: list[str], intervals: bool) -> None:
+    def __init__(self, world: World) -> None:
+        self._states, self._names = len(world.states), list(world.events.partition)
+        self._codes = {name: self._states + i for i, name in enumerate(self._names)}
+
+    def __len__(self) -> int:
+        return self._states + len(self._names)
+
+    def code(self, target: Target) -> int:
+        if isinstance(target, str) and target not in self._codes:
+            self._codes[target] = len(self)
+            self._names.append(target)
+        return target if isinstance(target, int) else self._codes[target]
+
+    def target(self, code: int) -> Target:
+        return code if code < self._states else self._names[code - self._states]
+
+
+class WorldCases(Cases):
+    """Arrays have one axis, the binding. An event or a set is a number past the last state."""
+
+    def __init__(self, source: Source, binding: Binding, names: Codes, intervals: bool) -> None:
         super().__init__(source.book, binding)
         self.source, self.world, self.names, self.intervals = source, source.world, names, intervals
         self.gamma, self.S = Ball(source.gamma, 1e-15), len(source.world.states)
+        self.target = names.target
         self._seen: dict[Any, tuple[Ball, Any]] = {}
 
-    def target(self, code: int) -> Target:
-        return code if code < self.S else self.names[code - self.S]
+    def combine(self, operation: str, parts: list[Any]) -> Any:
+        if not parts:
+            return np.array([self.names.code(self.world.events.combined(operation, []))])
+        rows, back = np.unique(np.broadcast_arrays(*parts), axis=1, return_inverse=True)
+        made = (self.world.events.combined(operation, list(map(self.target, row))) for row in rows.T.tolist())
+        return np.array(list(map(self.names.code, made)))[back.ravel()]
+
+    def masks(self, sets: Any) -> tuple[Any, Any]:
+        """A row of members for each different set, and the row of each of those given."""
+        codes, back = np.unique(sets, return_inverse=True)
+        return np.array([self.world.events.required(self.target(code)) for code in codes.tolist()]), back
 
     def pair(self, states: Any, actions: Any) -> Any:
         """The index of each pair, or -1 where the action is not available."""
@@ -55,8 +88,13 @@ class WorldCases(Cases):
         return np.where(codes[found] == wanted, found, -1)
 
     def primitive(self, signature: Signature, arguments: tuple[Any, ...]) -> Ball:
-        if signature.name == "I":
+        if signature.name == "I" and (arguments[1] < self.S).all():
             return Ball((arguments[0] == arguments[1]) * 1.0, 0)
+        if signature.name in ("I", "size"):
+            masks, row = self.masks(arguments[-1])
+            return Ball(
+                (masks[row, arguments[0]] if signature.name == "I" else masks.sum(axis=1)[row]) * 1.0, 0
+            )
         if not signature.primitive:
             codes, back = np.unique(arguments[0], return_inverse=True)
             return Ball(
@@ -73,7 +111,7 @@ class WorldCases(Cases):
         assert signature.primitive
         form = len(signature.pairs)
         places, targets = self.pair(*arguments[:2]) if form else arguments[0], arguments[1 + form :]
-        codes = reduce(lambda code, target: code * (self.S + len(self.names)) + target, targets, 0 * places)
+        codes = reduce(lambda code, target: code * len(self.names) + target, targets, 0 * places)
         order = np.argsort(codes, kind="stable")
         value, low, high = np.empty((3, len(places)))
         for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
@@ -84,27 +122,23 @@ class WorldCases(Cases):
         value, radius = np.where(known, value, 0), np.where(known, np.maximum(high - value, value - low), 0)
         return Ball(value, radius if self.intervals else 1e-9 * abs(value)), known
 
-    def total(self, total: Total, binding: Binding) -> Any:
-        def summands() -> Iterator[Ball]:
-            first, count = (
-                (0, self.S) if total.domain == "states" else (self.S, len(self.world.events.partition))
+    def items(self, total: Total, binding: Binding) -> Iterator[tuple[int, Any]]:
+        if type(total.domain) is Combined or total.domain == "states":
+            masks, row = self.masks(
+                self.argument(STATES if total.domain == "states" else total.domain, binding)
             )
-            for i in range(count):
-                counted = (binding[total.domain] >> i & 1) != total.outside if total.domain in binding else 1
-                body = self(total.body, {**binding, total.variable: np.array([first + i])})
-                yield Ball(body.value * counted, body.radius * counted)
-
-        if total.domain == "states" and self.S > SUMMED_STATES:
-            raise InputError(f"A sum over states is tried in worlds of at most {SUMMED_STATES:,} states.")
-        return reduce(self.add, summands(), Ball(0.0, 0.0))
+            if len(states := np.flatnonzero(masks.any(axis=0)).tolist()) > SUMMED_STATES:
+                raise InputError(f"A sum, a min or a max is tried over at most {SUMMED_STATES:,} states.")
+            yield from ((x, masks[row, x]) for x in states)
+            return
+        for i in range(len(self.world.events.partition)):
+            chosen = total.domain in binding
+            yield self.S + i, (binding[total.domain] >> i & 1) != total.outside if chosen else np.True_
 
 
 def try_in(rule: Rule, source: Source, seed: int = 0) -> Trial:
     world = source.world
-    names = [
-        *world.events.partition,
-        *(n for n in (*world.events.masks, *world.events.sets) if n not in world.events.partition),
-    ]
+    names = Codes(world)
     binding, exhaustive = _bindings(rule, source, names, seed)
     cases = WorldCases(source, binding, names, intervals=True)
     size = max(map(len, binding.values()), default=1)
@@ -132,7 +166,7 @@ def try_in(rule: Rule, source: Source, seed: int = 0) -> Trial:
         return (
             world.actions.keys[code]
             if kind == "action"
-            else names[code - cases.S]
+            else names.target(code)
             if code >= cases.S
             else world.label(code)
         )
@@ -169,7 +203,7 @@ def _slack(claim: Formula, cases: Cases) -> Any:
     return np.where(cases.defined, slack, np.inf)
 
 
-def _bindings(rule: Rule, source: Source, names: list[str], seed: int) -> tuple[dict[str, Any], bool]:
+def _bindings(rule: Rule, source: Source, names: Codes, seed: int) -> tuple[dict[str, Any], bool]:
     """Every binding if that is affordable. Otherwise goals come from a pool, since each costs a solve."""
     world, book, S = source.world, source.book, len(source.world.states)
     used = [
@@ -178,7 +212,8 @@ def _bindings(rule: Rule, source: Source, names: list[str], seed: int) -> tuple[
     targets = [
         {
             name
-            for name, kind in zip(call.variables, signature.kinds, strict=True)
+            for argument, kind in zip(call.variables, signature.kinds, strict=True)
+            for name in within(argument)
             if kind in ("goal", "event")
         }
         for call, signature in used
@@ -190,6 +225,8 @@ def _bindings(rule: Rule, source: Source, names: list[str], seed: int) -> tuple[
     events = len(world.events.partition)
 
     def choices(name: str) -> Any:
+        if rule.variables[name] == "set":
+            return np.array(list(map(names.code, _sets(world, affordable, seed))))
         states = pool if any(name in found for found in targets) else np.arange(S)
         return {
             "state": states,
@@ -199,12 +236,25 @@ def _bindings(rule: Rule, source: Source, names: list[str], seed: int) -> tuple[
         }[rule.variables[name]]
 
     options = [choices(name) for name in rule.variables]
-    rows = bindings.__wrapped__(tuple(map(len, options)), BINDINGS)
+    sampled = "set" in rule.variables.values()
+    rows = bindings.__wrapped__(tuple(map(len, options)), SET_BINDINGS if sampled else BINDINGS)
     binding = {name: option[row] for name, option, row in zip(rule.variables, options, rows, strict=True)}
+    made = (each for part in book.expanded(rule.claim, rule.guard) for each in combined_in(part))
+    kinds: dict[str, Kind] = {name: "set" for each in made for name in each.parts}
     for call, signature in used:
-        for name, kind in zip(call.variables, signature.kinds, strict=True):
-            if name in rule.constants:
-                find = {"state": world.states.find, "action": world.actions.find}.get(kind, world.events.find)
-                found = find(rule.constants[name])
-                binding[name] = np.array([found if isinstance(found, int) else S + names.index(found)])
-    return binding, (not most or len(pool) == S) and prod(map(len, options)) <= BINDINGS
+        kinds.update(zip(call.variables, signature.kinds, strict=True))
+    for name in rule.constants.keys() & kinds.keys():
+        find = {"state": world.states.find, "action": world.actions.find}.get(kinds[name], world.events.find)
+        binding[name] = np.array([names.code(find(rule.constants[name]))])
+    return binding, not sampled and (not most or len(pool) == S) and prod(map(len, options)) <= BINDINGS
+
+
+def _sets(world: World, affordable: int, seed: int) -> list[Target]:
+    """The vocabulary's sets, and as many others as can be afforded: no state, every state, and samples."""
+    events, random = world.events, np.random.default_rng(seed)
+    others = [events.combined("union", [])]
+    others += [events.combined("intersection", [])] * (len(world.states) <= SUMMED_STATES)
+    for _ in range(3):
+        order = random.permutation(len(world.states))[: SAMPLED[-1]].tolist()
+        others += [events.combined("union", sorted(order[:size])) for size in SAMPLED]
+    return [*events.sets, *list(dict.fromkeys(others))[: max(affordable - len(events.sets), 6)]]

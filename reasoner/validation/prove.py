@@ -6,28 +6,21 @@ Nonlinear arithmetic is slow among many facts, so those nearest to the goal are 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple
+from typing import Any
 
 import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
-from ..language.nodes import Formula, Total, calls, walk
+from ..language.nodes import Formula, Total, calls, combined_in, walk
 from ..language.rulebook import Rulebook
 from ..language.rules import Kind, Rule
-from .smt import Encoder, Fact, contradictory
+from .lemmas import attained, congruences, extremes, families, widened
+from .smt import Encoder, Fact, Scope, contradictory
 
 EFFORT = 150_000  # z3's units of work, per query
 FACTS = 160  # per query
 CASES = 60  # of coinciding variables
 REACH = [(), (1,), (2,), (1, 1), (3,), (3, 2)]  # the new terms that a fact may bring in, round by round
-
-
-class Scope(NamedTuple):
-    """The things that one case of a rule speaks of."""
-
-    labels: tuple[tuple[str, Kind], ...]
-    pairs: frozenset[tuple[str, str]]
-    apart: bool
 
 
 Instance = tuple[str, Fact]
@@ -36,6 +29,8 @@ Instance = tuple[str, Fact]
 def prove(rule: Rule, given: Iterable[Rule], book: Rulebook, *, reach: int = len(REACH)) -> list[str] | None:
     """The names of the given rules that a proof needs, or None if none was found."""
     usable = [known for known in given if known.assumptions <= rule.assumptions]
+    if not book.sets_in(rule):
+        usable = [known for known in usable if not book.sets_in(known)]
     # A proof that never assumes two variables to differ covers the cases in which they do not.
     alone = [[variable] for variable in _variables(rule)]
     used = _prove_case(rule, alone, False, usable, book, reach)
@@ -57,9 +52,11 @@ def prove(rule: Rule, given: Iterable[Rule], book: Rulebook, *, reach: int = len
 
 def _variables(rule: Rule) -> dict[str, Kind]:
     """A denominator inside a sum leaves the sum's variable free."""
-    used = (name for call in calls(rule.claim) for name in call.variables)
+    used = (name for call in calls(rule.claim) for name in call.names)
     summed = {node.variable for node in walk(rule.claim) if type(node) is Total}
-    free: dict[str, Kind] = {name: "event" for name in used if name not in summed}
+    # One that stands inside a set's expression is a state. Any other may be an event as well.
+    inside = {name for call in calls(rule.claim) for made in combined_in(call) for name in made.parts}
+    free: dict[str, Kind] = {n: "state" if n in inside else "event" for n in used if n not in summed}
     return {**free, **rule.variables}
 
 
@@ -76,26 +73,38 @@ def _prove_case(
     kinds = _variables(rule)
     labels = tuple((f"{kinds[group[0]]}{i}", kinds[group[0]]) for i, group in enumerate(groups))
     binding = {name: label for group, (label, _) in zip(groups, labels, strict=True) for name in group}
-    scope = Scope(labels, frozenset((binding[s], binding[a]) for s, a in rule.pairs), apart)
-    encoder = Encoder(book, apart)
-    guard, claim = encoder.fact(rule.guard, binding), encoder.fact(rule.claim, binding)
+    witnesses = {f"witness{i}": total for i, total in enumerate(extremes(rule))}
+    scope = Scope(
+        (*labels, *((label, "state") for label in witnesses)),
+        frozenset((binding[s], binding[a]) for s, a in rule.pairs),
+        frozenset(binding.values() if apart else ()),
+    )
+    encoder, with_sets = Encoder(book, scope), book.sets_in(rule)
+    guard, claim = (
+        encoder.fact(rule.guard, binding, guard=True),
+        encoder.fact(rule.claim, binding, guard=False),
+    )
     goal = [guard.text, f"(not {claim.text})"]
+    goal += [fact for label, total in witnesses.items() for fact in attained(total, label, binding, encoder)]
+    goal += congruences(encoder) if with_sets else ()
+    entered = tuple(dict.fromkeys(target for target in encoder.targets if isinstance(target, tuple)))
 
     # Facts about the policy, or about sums, can help only a rule that speaks of them.
     topics = _topics(rule.claim, book) | _topics(rule.guard, book)
-    instances = [
-        instance
-        for known in given
-        for part in _conjuncts(known.claim)
-        if _topics(part, book) <= topics
-        for instance in _instances(known, part, scope, book)
-    ]
-    tried: list[Instance] | None = None
-    for rounds in REACH[:reach]:
-        facts = _nearby(instances, guard.atoms | claim.atoms, rounds)
-        if facts != tried and len(facts) <= FACTS and _closes(goal, facts):
-            return _needed(goal, facts)
-        tried = facts
+    tried: list[list[Instance]] = []
+    for sets in families(encoder) if with_sets else [()]:
+        instances = [
+            instance
+            for known in given
+            for part in _conjuncts(known.claim)
+            if _topics(part, book) <= topics
+            for instance in _instances(known, part, scope, sets, entered, book)
+        ]
+        for rounds in REACH[:reach]:
+            facts = _nearby(instances, guard.atoms | encoder.atoms, rounds)
+            if facts not in tried and len(facts) <= FACTS and _closes(goal, facts):
+                return _needed(goal, facts)
+            tried.append(facts)
     return None
 
 
@@ -119,16 +128,28 @@ def _nearby(instances: list[Instance], atoms: frozenset[str], rounds: tuple[int,
 
 
 @lru_cache(maxsize=20_000)
-def _instances(known: Rule, part: Formula, scope: Scope, book: Rulebook) -> list[Instance]:
-    encoder, found = Encoder(book, scope.apart), {}
+def _instances(
+    known: Rule, part: Formula, scope: Scope, sets: tuple[Any, ...], entered: tuple[Any, ...], book: Rulebook
+) -> list[Instance]:
+    encoder, found = Encoder(book, scope), {}
+    wide = widened(known, book) if known.axiom else known
     choices = [
-        [label for label, kind in scope.labels if kind == wanted or (kind, wanted) == ("state", "event")]
-        for wanted in known.variables.values()
+        dict.fromkeys(
+            (
+                *(x for x, kind in scope.labels if kind == wanted or (kind, wanted) == ("state", "event")),
+                *(sets if wide.variables[name] == "set" else ()),
+                *(entered if wanted == "event" else ()),
+            )
+        )
+        for name, wanted in known.variables.items()
     ]
     for chosen in product(*choices):
         binding = dict(zip(known.variables, chosen, strict=True))
         if all((binding[s], binding[a]) in scope.pairs for s, a in known.pairs):
-            guard, claim = encoder.fact(known.guard, binding), encoder.fact(part, binding)
+            guard, claim = (
+                encoder.fact(known.guard, binding, guard=True),
+                encoder.fact(part, binding, guard=False),
+            )
             text = f"(=> {guard.text} {claim.text})" if known.guard.args else claim.text
             found[text] = known.name, Fact(text, guard.atoms | claim.atoms)
     return list(found.values())
@@ -142,5 +163,5 @@ def _conjuncts(claim: Formula) -> list[Formula]:
 
 @lru_cache(maxsize=4096)
 def _topics(formula: Formula, book: Rulebook) -> frozenset[str]:
-    sums = any(type(node) is Total for node in book.expanded(formula))
+    sums = any(type(node) is Total and node.fold == "sum" for node in book.expanded(formula))
     return frozenset({"policy"} if book.follows_policy(formula) else ()) | ({"sums"} if sums else set())

@@ -101,9 +101,13 @@ class Search:
         rule, world = self.rule, tidy(world)
         rough = TinyCases(Solved(world), rule, self.book)
         suspected = np.flatnonzero(self.suspects(rough, standard)[0]).tolist()
-        # A story is easier to follow where different variables are different things.
+        # A story is easier to follow where different variables are different things, and sets are small.
+        sets = [~rough.binding[v] for v, kind in rule.variables.items() if kind == "set"]
         suspected.sort(
-            key=lambda case: -len({(rule.variables[v], row[case]) for v, row in rough.binding.items()})
+            key=lambda case: (
+                -len({(rule.variables[v], row[case]) for v, row in rough.binding.items()}),
+                sum(int(row[case]).bit_count() or world.states + 1 for row in sets),
+            )
         )
         exact = Solved(world.exact())
         for case in suspected[:SUSPECTS]:
@@ -118,6 +122,8 @@ class Search:
         rule, events = self.rule, [reward_name(reward) for reward in world.palette[0]]
 
         def named(variable: str, value: int) -> Any:
+            if rule.variables[variable] == "set":
+                return [state for state in range(world.states) if ~value >> state & 1]
             if rule.variables[variable] == "events":
                 return [event for i, event in enumerate(events) if value >> i & 1]
             return (
@@ -127,7 +133,12 @@ class Search:
             )
 
         binding = {variable: named(variable, int(row[0])) for variable, row in cases.binding.items()}
-        values = {written(part): np.ravel(cases.of(part).value)[0] for part in quantities(rule)}
+        values = {}
+        for part in quantities(rule):
+            cases.defined = np.True_
+            value = np.ravel(cases.of(part).value)[0]
+            if np.all(cases.defined):
+                values[written(part)] = value
         policy = world.policy_table() if self.book.follows_policy(rule.claim, rule.guard) else None
         return Counterexample(
             {"start": 0, "P": world.table()}, float(world.gamma[0]), binding, values, policy

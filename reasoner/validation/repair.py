@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, islice, permutations
+from itertools import combinations, islice, permutations, product
 from typing import Literal
 
 import sympy as sp
 
-from ..language.nodes import GAMMA, Call, Formula, calls
+from ..language.nodes import GAMMA, Call, Combined, Formula, calls
 from ..language.printer import statement
 from ..language.rulebook import Rulebook
 from ..language.rules import ASSUMPTIONS, Rule
@@ -79,11 +79,15 @@ def _both(guard: Formula, extra: Formula) -> Formula:
 
 def _guards(rule: Rule, book: Rulebook) -> Iterator[Formula]:
     states = [name for name, kind in rule.variables.items() if kind == "state"]
-    terms = [call for call in calls(rule.claim) if set(call.variables) <= rule.variables.keys()]
+    terms = [call for call in calls(rule.claim) if set(call.names) <= rule.variables.keys()]
     for term in dict.fromkeys([*terms, *(Call("V", (state,)) for state in states)]):
         signs = (sp.Ge, sp.Le) if book.signature(term).is_worth else (sp.Gt,)
         yield from (relation(term, 0, evaluate=False) for relation in signs)
-    for pair in combinations(states, 2):
+    sets = [name for name, kind in rule.variables.items() if kind == "set"]
+    for A, B in permutations(sets, 2):
+        for other in (Combined("complement", B), B):  # inclusion, and no overlap
+            yield sp.Eq(Call("size", (Combined("intersection", A, other),)), 0, evaluate=False)
+    for pair in (*combinations(states, 2), *product(states, sets)):
         yield sp.Eq(Call("I", pair), 0, evaluate=False)
     for pair in permutations(states, 2):
         yield sp.Gt(Call("Gamma", pair), 0, evaluate=False)

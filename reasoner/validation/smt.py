@@ -3,16 +3,19 @@
 Text is far quicker to build than z3's own objects. It holds generated names only, never a user's.
 """
 
+import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import sympy as sp
 import z3
 
 from ..language.evaluate import Binding, Evaluator
-from ..language.nodes import Call, Formula, Total, calls, walk
+from ..language.nodes import Call, Combined, Formula, Total, calls, walk
 from ..language.rulebook import Rulebook
+from ..language.rules import Kind
+from .venn import Venn
 
 _NAMES: dict[Any, str] = {}
 SUMMED = "#"  # stands for the variable of a sum
@@ -23,39 +26,92 @@ class Fact(NamedTuple):
     atoms: frozenset[str]
 
 
+class Scope(NamedTuple):
+    """The things that one case of a rule speaks of."""
+
+    labels: tuple[tuple[str, Kind], ...]
+    pairs: frozenset[tuple[str, str]]
+    apart: frozenset[str]  # the labels that are known to differ from each other
+
+
 class Encoder(Evaluator):
-    """Variables are bound to labels. Equal labels are one thing; others are apart only if `apart`."""
+    """Variables are bound to labels. Equal labels are one thing, and others may be unless they are apart."""
 
     gamma = "gamma"
 
-    def __init__(self, book: Rulebook, apart: bool) -> None:
-        self.book, self.apart = book, apart
+    def __init__(self, book: Rulebook, scope: Scope) -> None:
+        self.book, self.scope = book, scope
+        self.states, self.sets = ([x for x, kind in scope.labels if kind == k] for k in ("state", "set"))
         self.atoms: set[str] = set()
+        self.terms: dict[
+            tuple[str, tuple[Any, ...]], str
+        ] = {}  # each primitive applied so far, with its atom
+        self.targets: list[Any] = []  # their goals and events
+        self.made: list[Any] = []  # by combining sets
+        self._sizes: dict[str, Any] = {}
+        self._guard = False
+        self._needed: list[str] = []  # for the terms since the last relation to have values
 
-    def fact(self, condition: Formula, binding: Binding) -> Fact:
-        self.atoms = set()
+    @cached_property
+    def venn(self) -> Venn:
+        return Venn(self.states, self.sets, SUMMED, self._same, _name)
+
+    def is_set(self, argument: Any) -> bool:
+        return isinstance(argument, int) or argument in self.states or argument in self.sets
+
+    def combine(self, operation: str, parts: list[Any]) -> Any:
+        self.made.append(
+            (operation, parts[0]) if operation == "entering" else self.venn.combine(operation, parts)
+        )
+        return self.made[-1]
+
+    def fact(self, condition: Formula, binding: Binding, *, guard: bool) -> Fact:
+        """A relation with the least of no states in it is false in a guard, and excused in a claim."""
+        self.atoms, self._guard, self._needed = set(), guard, []
         return Fact(self(condition, binding), frozenset(self.atoms))
 
     def call(self, name: str, arguments: tuple[Any, ...]) -> Any:
         signature = self.book.signatures[name, len(arguments)]
         if signature.definition is not None:
             return self(signature.definition, dict(zip(signature.parameters, arguments, strict=True)))
+        if name == "size":
+            self._sizes[size := self.venn.size(arguments[0])] = arguments[0]
+            return size
         if name != "I":
-            return self._atom((name, arguments))
-        if arguments[0] == arguments[1] or self.apart:
-            return "1.0" if arguments[0] == arguments[1] else "0.0"
-        return f"(ite (> {_name((name, frozenset(arguments)), 'i')} 0.0) 1.0 0.0)"
+            self.targets += arguments[1 + len(signature.pairs) :]
+            return self.terms.setdefault((name, arguments), self._atom((name, arguments)))
+        state, goal = arguments
+        inside = self._same(state, goal) if goal in self.states else self.venn.holds(goal, state)
+        return {"true": "1.0", "false": "0.0"}.get(inside, f"(ite {inside} 1.0 0.0)")
+
+    def _same(self, one: str, other: str) -> str:
+        if one == other or {one, other} <= self.scope.apart:
+            return self.truth(one == other)
+        return f"(> {_name(('I', frozenset((one, other))), 'i')} 0.0)"
 
     def total(self, total: Total, binding: Binding) -> Any:
-        """A sum is linear, and a set and the rest make up all events. Nothing else is known of one."""
+        """A sum is linear, and chosen events and the rest make up all. Nothing else is known of one."""
         inner, summands = {**binding, total.variable: SUMMED}, ["0.0"]
+        chosen = type(total.domain) is not Combined and total.domain in binding
+        domain = "events" if chosen else total.domain
+        if type(domain) is Combined:
+            self.targets.append(domain := self.argument(domain, binding))
+            if domain in self.states:
+                return self(total.body, {**binding, total.variable: domain})
+
+        def key(body: Formula) -> Formula:
+            return body.xreplace(
+                {c: Call(c.name, tuple(map(str, self.arguments(c, inner)))) for c in calls(body)}
+            )
+
+        if total.fold != "sum":
+            self._needed.append(self.venn.inhabited(domain))
+            return self._atom((key(total.body), domain, total.fold))
         for coefficient, product in _separated(total.body, total.variable):
-            renamed = {c: Call(c.name, tuple(inner[v] for v in c.variables)) for c in calls(product)}
-            key = product.xreplace(renamed)
-            whole = self._atom((key, "states" if total.domain == "states" else "events"))
-            if total.domain in binding:
-                chosen = self._atom((key, binding[total.domain]))
-                whole = f"(- {whole} {chosen})" if total.outside else chosen
+            whole = self._atom((key(product), domain))
+            if chosen:
+                part = self._atom((key(product), binding[total.domain]))
+                whole = f"(- {whole} {part})" if total.outside else part
             summands.append(self.multiply(self(coefficient, binding), whole))
         return f"(+ {' '.join(summands)})"
 
@@ -90,7 +146,11 @@ class Encoder(Evaluator):
         return f"(let ((u {x})) (ite (< u 0.0) (- u) u))"
 
     def compare(self, relation: str, x: str, y: str) -> str:
-        return f"({ {'==': '=', '!=': 'distinct'}.get(relation, relation) } {x} {y})"
+        if x in self._sizes and y == "0.0":  # whether a set is empty is logic, which is far quicker
+            x = f"(ite {self.venn.inhabited(self._sizes[x])} 1.0 0.0)"
+        holds = f"({ {'==': '=', '!=': 'distinct'}.get(relation, relation) } {x} {y})"
+        needed, self._needed = " ".join(self._needed), []
+        return f"({'and' if self._guard else '=>'} {needed} {holds})" if needed else holds
 
     def both(self, x: str, y: str) -> str:
         return f"(and {x} {y})"
@@ -102,17 +162,17 @@ class Encoder(Evaluator):
 def contradictory(facts: Iterable[str], effort: int) -> bool | None:
     """Whether no reals satisfy all the facts, or None if z3 cannot tell with that effort."""
     body = "".join(f"(assert {fact})" for fact in ["(<= 0.0 gamma)", "(< gamma 1.0)", *facts])
-    names = {
-        word for word in body.replace("(", " ").replace(")", " ").split() if word[0] in "xi" and word != "ite"
-    }
+    names = sorted(set(re.findall(r"\b[xibk]\d+", body)))
+    declared = "".join(f"(declare-const {n} {'Bool' if n[0] == 'b' else 'Real'})" for n in ["gamma", *names])
     solver = z3.SolverFor("QF_NRA")
     solver.set("rlimit", effort)  # unlike a timeout, this is repeatable
-    solver.from_string("".join(f"(declare-const {name} Real)" for name in ["gamma", *sorted(names)]) + body)
+    solver.from_string(declared + "".join(f"(assert (>= {n} 1.0))" for n in names if n[0] == "k") + body)
     result = solver.check()
     return None if result == z3.unknown else bool(result == z3.unsat)
 
 
 def _name(key: Any, prefix: str) -> str:
+    """The prefix is x for a term, i for whether two states are one, b for a truth and k for a count."""
     return _NAMES.setdefault(key, f"{prefix}{len(_NAMES)}")
 
 
@@ -121,5 +181,5 @@ def _separated(body: Formula, variable: str) -> list[tuple[Formula, Formula]]:
     """The body of a sum, as coefficients times products that depend on the variable."""
     if any(node.is_Pow for node in walk(body)) or len(calls(body)) > 8:  # expanding could take for ever
         return [(sp.S.One, body)]
-    varying = [call for call in calls(body) if variable in call.variables]
+    varying = [call for call in calls(body) if variable in call.names]
     return [term.as_independent(*varying, as_Add=False) for term in sp.Add.make_args(sp.expand(body.doit()))]

@@ -12,6 +12,7 @@ from ..language.printer import written
 from ..language.rulebook import Rulebook, shipped_rules
 from ..language.rules import Rule
 from . import banks
+from .lemmas import widened
 from .prove import prove
 from .refute import Counterexample, Search
 
@@ -44,6 +45,9 @@ def decide(rule: Rule, book: Rulebook, seed: int = 0, *, shrunk: bool = True) ->
     if found := search.run(banks.deep(seed, _constants(rule, book)), shrunk=shrunk):
         return Finding(rule, "refuted", search, counterexample=found)
     if rule.axiom:
+        beyond = Search(widened(rule, book), book)
+        if beyond.rule is not rule and (found := beyond.run(banks.quick(seed), shrunk=shrunk)):
+            return Finding(rule, "refuted", beyond, counterexample=found)
         return Finding(rule, "proved", search, (rule.name,))
     return Finding(rule, "tested" if search.cases >= ENOUGH else "unknown", search)
 
@@ -68,7 +72,7 @@ def check_denominators(rules: Iterable[Rule], book: Rulebook) -> None:
             if (denominator.is_Rational and denominator != 0) or always(sp.Ne):
                 continue
             guard = f"{written(denominator)} {'>' if always(sp.Ge) else '!='} 0"
-            summed = any(name not in rule.variables for call in calls(denominator) for name in call.variables)
+            summed = any(name not in rule.variables for call in calls(denominator) for name in call.names)
             fix = (
                 ""
                 if summed or denominator == 0

@@ -1,6 +1,6 @@
 """What can happen in a world: its events, its sets of states, and the partition of its reward."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,14 +8,16 @@ import numpy as np
 from ..errors import InputError, suggest
 from .arrays import Floats, Mask, marked
 from .model import World
-from .names import Key, as_key, plain
-from .vocabulary import Event, Selection
+from .names import as_key, plain
+from .sets import StateSets, Target, blaming, listed
+from .vocabulary import Event
 
 END = "the end of the episode"
 REWARD_CLASSES = 12  # more distinct rewards than this are pooled into gains and losses
 RARE = 0.2  # an event on a larger share of the outcomes is routine
+ENTERING = "entering "  # before the name of a set, this names the event of coming into it from outside
 
-Target = int | str  # a state by position, or a set or an event by name
+__all__ = ["END", "Events", "Target", "reward_name"]
 
 
 class Events:
@@ -23,10 +25,12 @@ class Events:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        self.sets: dict[str, Mask] = {}
-        for name, members in world.vocabulary.sets.items():
-            self.sets[name] = self._states(members, f"set {name!r}")
-        named = {name: self._select(name, event) for name, event in world.vocabulary.events.items()}
+        self.state_sets = StateSets(world)
+        self.sets = self.state_sets.named
+        named = {}
+        for name, event in world.vocabulary.events.items():
+            with blaming(f"event {name!r}"):
+                named[name] = self._first_steps(event) if event.once else self._select(event)
         if clash := named.keys() & self.sets.keys():
             raise InputError(f"The vocabulary uses {min(clash)!r} for both a set and an event.")
         measured = {name: measure.amounts > 0 for name, measure in world.measures.items()}
@@ -50,18 +54,42 @@ class Events:
                 raise
             if alike := [name for name in names if plain(name) == plain(key)]:
                 return alike[0]
+            if self.state_sets.is_condition(key.removeprefix(ENTERING)):
+                return key
             hint = suggest(key, names)
             raise InputError(f"There is no state, set or event {key!r}.{hint}" if hint else error) from error
 
     def members(self, target: Target) -> Mask | None:
         """The states that a target stands for, or None if it is an event."""
-        return self.sets.get(target) if isinstance(target, str) else marked([target], len(self._world.states))
+        if isinstance(target, int):
+            return marked([target], len(self._world.states))
+        is_event = target in self.masks or (target not in self.sets and target.startswith(ENTERING))
+        return None if is_event else self.state_sets.mask(target)
+
+    def combined(self, operation: str, parts: list[Target]) -> Target:
+        """The name of the union, intersection, complement or entering of some sets and states."""
+        for part in parts:
+            self.required(part)
+        if operation == "entering":
+            return ENTERING + self.state_sets.operand(parts[0])
+        return self.state_sets.combined(operation, parts)
+
+    def required(self, target: Target) -> Mask:
+        """The members of what must not be an event."""
+        if (members := self.members(target)) is None:
+            raise InputError(f"{target!r} is an event, but a set of states is needed here.")
+        return members
 
     def arrivals(self, target: Target) -> Mask:
         """The outcomes that arrive at a state or a set, or on which an event happens."""
         if isinstance(target, int):
             return np.asarray(self._world.next_state == target)
-        return self.sets[target][self._world.next_state] if target in self.sets else self.masks[target]
+        if target in self.masks:
+            return self.masks[target]
+        if (members := self.members(target)) is not None:
+            return members[self._world.next_state]
+        members = self.state_sets.mask(target.removeprefix(ENTERING))
+        return members[self._world.next_state] & ~members[self._world.outcome_state]
 
     def amounts(self, target: Target) -> Floats:
         """The paper's I(s, x) on each outcome. A visit counts on the step that leaves the state."""
@@ -143,30 +171,27 @@ class Events:
     def _changes(self) -> Iterator[tuple[str, Mask]]:
         """A feature that seldom changes gives an event for each value that it can take on."""
         world = self._world
-        listed = int(world.original.max()) + 1
-        for feature, given in world.vocabulary.features.items():
-            if len(given) != listed:
-                raise InputError(f"The feature {feature!r} has {len(given)} values for {listed} states.")
-            values, codes = np.unique(np.asarray(given)[world.original], return_inverse=True)
+        for feature, given in self.state_sets.features.items():
+            values, codes = np.unique(given, return_inverse=True)
             after = codes[world.next_state]
             changes = after != codes[world.outcome_state]
             if changes.mean() <= RARE and len(values) <= REWARD_CLASSES:
                 for code in np.unique(after[changes]):
                     yield f"{feature} becoming {values[code]}", changes & (after == code)
 
-    def _select(self, name: str, event: Event) -> Mask:
-        world, what = self._world, f"event {name!r}"
+    def _select(self, event: Event) -> Mask:
+        world = self._world
         entered = world.original[world.next_state]
         mask = np.ones(len(entered), bool)
         if event.reward is not None:
             mask &= np.isclose(world.reward, event.reward, rtol=1e-6, atol=0)
         if event.action is not None:
-            actions = [_found(world.actions.find, key, what) for key in _listed(event.action)]
+            actions = [world.actions.find(key) for key in listed(event.action)]
             mask &= np.isin(world.pair_action[world.outcome_pair], actions)
         if event.leaving is not None:
-            mask &= self._states(event.leaving, what)[world.outcome_state]
+            mask &= self.state_sets.selected(event.leaving)[world.outcome_state]
         if event.entering is not None:
-            entering = self._states(event.entering, what)
+            entering = self.state_sets.selected(event.entering)
             mask &= entering[entered] | entering[world.next_state]
         if event.stays is not None:
             mask &= (entered == world.outcome_state) == event.stays
@@ -174,24 +199,25 @@ class Events:
             mask &= world.ended[world.next_state] == event.ends
         return mask
 
-    def _states(self, selection: Selection, what: str) -> Mask:
-        mask = np.zeros(len(self._world.states), bool)
-        for key in _listed(selection):
-            is_set = isinstance(key, str) and key in self.sets
-            mask[self.sets[str(key)] if is_set else _found(self._world.states.find, key, what)] = True
-        return mask
+    def _first_steps(self, event: Event) -> Mask:
+        """The outcomes on which an event happens, when it did not on the step before."""
+        world, happens = self._world, self._select(event)
+        if event.entering is not None and event == Event(entering=event.entering, once=True):
+            return happens & ~self.state_sets.selected(event.entering)[world.outcome_state]
+        # As with end states, a reachable state is judged by the reachable outcomes alone.
+        real = world.reachable[world.outcome_state] | ~world.reachable[world.next_state]
+        during, afresh = (
+            marked(world.next_state[real & side], len(world.states)) for side in (happens, ~happens)
+        )
+        unclear = happens & (during & (afresh | (world.start > 0)) & world.reachable)[world.outcome_state]
+        if unclear.any():
+            raise InputError(
+                f"It cannot be counted once: state {world.label(world.outcome_state[unclear.argmax()])!r} is "
+                "reached both with it and without it, so that state cannot tell whether it has just begun. "
+                "Describe it by 'entering' a set alone, or make it part of the state."
+            )
+        return happens & ~during[world.outcome_state]
 
 
 def reward_name(value: float) -> str:
     return f"a {'reward' if value > 0 else 'penalty'} of {abs(value):.10g}"
-
-
-def _listed(selection: Selection) -> Iterable[Key]:
-    return selection if isinstance(selection, Iterable) and not isinstance(selection, str) else [selection]
-
-
-def _found(find: Callable[[Key], int], key: Key, what: str) -> int:
-    try:
-        return find(key)
-    except InputError as error:
-        raise InputError(f"The vocabulary's {what} is wrong. {error}") from error

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from .arrays import Mask
 from .names import Key
 
 Selection = Key | Sequence[Key]  # states and named sets of states, or actions
+# Members, a condition on features, the values that some features must have, a mask, or a test of observations.
+Members = Sequence[Key] | str | Mapping[str, Any] | Mask | Callable[[Any], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +22,7 @@ class Event:
     entering: Selection | None = None
     stays: bool | None = None
     ends: bool | None = None
+    once: bool = False  # if it lasts several steps, only the first counts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +31,7 @@ class Vocabulary:
 
     states: Mapping[Key, str] = field(default_factory=dict)  # these serve as landmarks
     actions: Mapping[Key, str] = field(default_factory=dict)
-    sets: Mapping[str, Sequence[Key]] = field(default_factory=dict)
+    sets: Mapping[str, Members] = field(default_factory=dict)
     events: Mapping[str, Event] = field(default_factory=dict)
     features: Mapping[str, Sequence[float | str]] = field(default_factory=dict)  # a value per state
     describe: Callable[[int], str | None] | None = None  # words for any other state, from its position
