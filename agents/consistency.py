@@ -62,7 +62,7 @@ def absorb(horde: "Horde", rules: Iterable[Rule] | None = None, *, rounds: int =
 
 class Entries(NamedTuple):
     family: Family
-    index: tuple[Any, ...]
+    place: tuple[Any, ...]
     value: Floats  # NaN where there is no data
 
 
@@ -101,7 +101,7 @@ class Tables(Evaluator):
 
         The part of a value that still rests on the initial 0 may turn out like any value in its table.
         """
-        q, (state, action, member, column) = entries.family.q, entries.index
+        q, (state, action, member, column) = entries.family.q, entries.place
         room = np.where(distance > 0, q[:, :, member].max(initial=0), q[:, :, member].min(initial=0))
         noise = NOISE * entries.value / np.sqrt(self.horde.visits[state, action])
         doubt = np.hypot((1 - q[state, action, -1, column]) * room, noise)
@@ -132,7 +132,7 @@ def _mend(rule: Rule, tables: Tables) -> None:
     total = sum(weight for *_, weight in sides)
     for entries, distance, weight in sides:
         q, move = entries.family.q, np.nan_to_num(weight / total * distance, posinf=0, neginf=0)
-        places, place = np.unique(np.ravel_multi_index(entries.index, q.shape), return_inverse=True)
+        places, place = np.unique(np.ravel_multi_index(entries.place, q.shape), return_inverse=True)
         # An entry that is in many breaches heeds the strongest pull each way.
         up, down = np.zeros((2, len(places)))
         np.maximum.at(up, place, move)

@@ -25,9 +25,9 @@ ROUNDS = 5
 class Generator:
     def __init__(self, horde: "Horde") -> None:
         horde.catch_up()
-        self.family = horde.family_of("Gamma")
-        assert self.family
-        self.landmarks, self.gamma = self.family.goals, horde.gamma
+        family = horde.family_of("Gamma")
+        assert family
+        self.Gamma, self.landmarks, self.gamma = family.q[:, :, 0], family.goals, horde.gamma
         random, steps = np.random.default_rng(horde.seed), horde.log()[0]
         goals = random.permutation(np.unique(steps.next_state))[:GOALS]
         starts = random.permutation(np.unique(steps.state))[:STARTS]
@@ -51,8 +51,7 @@ class Generator:
 
     def _nearness(self, states: Ints) -> Floats:
         """Gamma, from each of some states to each landmark."""
-        assert self.family
-        return np.asarray(self.family.q[states, :, 0].max(axis=1), float)
+        return np.asarray(self.Gamma[states].max(axis=1), float)
 
     def _kind(self, state: Any, first: Floats, to_goal: Floats) -> Ints:
         with np.errstate(divide="ignore", invalid="ignore"):

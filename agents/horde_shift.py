@@ -33,7 +33,7 @@ def revalued(horde: Horde, rewards: Mapping[Any, float]) -> Floats:
         nearness, visits = q[:, :, 0, 0], q[:, :, 1] @ amounts
         visits[states] -= amounts[:, None]  # xdist counts the state that it starts in, which is not entered
         legs.append([nearness, (visits + nearness * paid[landmark]) / horde.gamma])
-    Gamma, vdist = np.moveaxis(legs, 0, -1)  # by state, action and landmark
+    Gamma, vdist = np.moveaxis(np.array(legs), 0, -1)  # by state, action and landmark
     tried = horde.visits > 0
     vdist[~tried] = -np.inf
     # The tour is a small decision problem of its own, whose states and moves are the landmarks.

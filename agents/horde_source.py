@@ -156,7 +156,7 @@ class HordeSource(LearnedSource):
 
     def _members(self, target: Target) -> Floats:
         members = self.world.events.members(target)
-        return np.zeros(len(self.world.states)) if members is None else members * 1.0
+        return np.zeros(len(self.world.states)) if members is None else members.astype(float)
 
     @cached_property
     def _moves(self) -> Ints:

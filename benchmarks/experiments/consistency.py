@@ -13,7 +13,7 @@ from ..worlds import torus
 from .harness import TUNING_SEEDS, Row, band, over_seeds, plot, ratio
 
 EVERY = 10_000
-MARKS = np.arange(0, 150_001, EVERY)
+MARKS = np.arange(0, 120_001, EVERY)
 LEVELS = 20, 10  # root mean square errors, as percentages of the mean V
 PATIENCES = {False: (16, 20, 24, 32, 64, 256), True: (3, 4, 6, 8, 16, 32)}  # by whether it uses the rules
 

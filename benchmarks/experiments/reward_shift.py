@@ -22,7 +22,7 @@ from ..wandering import GAMMA, STEPS, between, fed, wander
 from ..worlds import torus
 from .harness import TUNING_SEEDS, Row, band, over_seeds, plot, ratio
 
-MARKS = np.geomspace(250, 256_000, 21).round().astype(int)  # steps after the shift
+MARKS = np.geomspace(250, 128_000, 19).round().astype(int)  # steps after the shift
 RECOVERED = 0.9  # of the optimal value, averaged over the states
 TASKS = 8  # earlier ones, for which the successor features have policies
 

@@ -68,7 +68,8 @@ def _telling(prim: Term, search: Search) -> Iterator[Application]:
     """
     own, distance = search.source.estimate(prim), inf
     nearest: list[Application] = []
-    found = candidates(prim, search, as_written, search.prior.landmarks)
+    # A hint may sharpen a bound, but need not mean anything to a reader.
+    found = candidates(prim, search, as_written, search.prior.landmarks, hinted=False)
     shown = {name for name in search.proof.formulas if not search.source.book.rules[name].shipped}
     for step, application in trials((each for each in found if each.form.rule.name not in shown), search):
         if step.tight:
@@ -157,6 +158,7 @@ def candidates(
     search: Search,
     forms_of: Callable[[Rule], Iterable[Form]],
     prior: Callable[[int, int | None], Sequence[int]],
+    hinted: bool = True,
 ) -> list[Application]:
     """The user's rules first; then by the landmark's rank, with rules that take none last."""
     book = search.source.book
@@ -166,7 +168,7 @@ def candidates(
         if signature.kinds[0] != "state":
             return ()
         origin = prim.arguments[0], prim.arguments[1] if (0, 1) in signature.pairs else None
-        return list(dict.fromkeys([*search.source.hints(*origin), *prior(*origin)]))
+        return list(dict.fromkeys([*(search.source.hints(*origin) if hinted else ()), *prior(*origin)]))
 
     ranked = [
         (form.rule.shipped, rank, application)
