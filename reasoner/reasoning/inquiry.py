@@ -12,6 +12,7 @@ from ..primitives.estimate import Estimate
 from ..primitives.intervals import Term
 from ..primitives.source import Source
 from .metacognition import candidates, trials
+from .proof import Step
 from .search import Search
 
 CLAIMS = 8  # values whose derivations are looked into, the most doubtful first
@@ -50,7 +51,7 @@ def _helps(claim: Term, search: Search) -> Iterator[tuple[Term, float]]:
     # What the rules and the earlier answers already tell is no longer worth asking.
     before, kept = search.mind.resolve(own, [step for step, _ in tried], search)
     yield claim, _error(before)
-    for _, application in tried:
+    for application in (application for step, application in tried if _may_move(step, before)):
         known = {term: source.estimate(term) for term in application.premises}
         for term in application.needs:
             if source.book.signatures[term.name, len(term.arguments)].primitive and _error(known[term]):
@@ -60,6 +61,14 @@ def _helps(claim: Term, search: Search) -> Iterator[tuple[Term, float]]:
                     # A narrower interval removes no error unless the value moves.
                     after, _ = search.mind.resolve(own, [*kept, step], search)
                     yield term, _error(after._replace(value=before.value)) - _error(after)
+
+
+def _may_move(step: Step, estimate: Estimate) -> bool:
+    """Whether any values of a bound's premises could put it on the wrong side of an estimate."""
+    if estimate.value is None:
+        return True
+    above, below = step.bound.high > estimate.value, step.bound.low < estimate.value
+    return (above and step.relation != "<=") or (below and step.relation != ">=")
 
 
 def _error(estimate: Estimate) -> float:
