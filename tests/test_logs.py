@@ -37,6 +37,7 @@ def test_an_action_never_taken_has_no_data(write, run, others):
     "text",
     [
         CLEAN,
+        CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";").replace(".", ",").upper(),
         "\ufeffMy run,,,,,\n\n" + CLEAN.replace("\n", "\r\n,,,,,\r\n\r\n"),
         CLEAN.replace(",", "\t").replace("next_state", " Next State ").replace("-", "−"),
@@ -128,6 +129,11 @@ def test_pooling_many_rewards_keeps_the_mean_and_the_spread(monkeypatch):
         assert world.expected((world.reward - mean) ** 2)[a] == pytest.approx(
             reward[action == a].var(), rel=0.03
         )
+
+
+def test_names_that_differ_only_in_spelling_are_noted(write):
+    path = write("log.csv", HEADER + "home,go,1,Home,false,false\nHome,go,0,home,false,false\n")
+    assert "both 'home' and 'Home'" in Reasoner(path).source.provenance()
 
 
 def test_the_false_rows_of_a_vector_environment_are_noted():

@@ -254,9 +254,14 @@ def test_a_huge_space_is_numbered_as_it_is_seen(agent, tmp_path):
         assert reasoner.eval(formula).value == pytest.approx(expected, rel=1e-3)
 
 
-def test_a_resumed_agent_takes_on_new_states(tmp_path):
-    assert len(train(Vault(), steps=1, out=tmp_path / "a").experience.states) <= 2
-    agent = train(Vault(), load_agent(tmp_path / "a"), steps=300)
+class Overstepping(Vault):
+    observation_space = gym.spaces.Dict(place=gym.spaces.MultiDiscrete([2, 2]), lamp=gym.spaces.Discrete(2))
+
+
+@pytest.mark.parametrize("kind", [Vault, Overstepping])
+def test_a_resumed_agent_takes_on_new_states(kind, tmp_path):
+    assert len(train(kind(), steps=1, out=tmp_path / "a").experience.states) <= 2
+    agent = train(kind(), load_agent(tmp_path / "a"), steps=300)
     assert Reasoner(agent, gamma=0.5).eval("V(0)").value == pytest.approx(1.75 + 1 / 4)
 
 

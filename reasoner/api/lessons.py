@@ -12,6 +12,7 @@ from ..primitives.learned import Agent
 from ..sources.environment import family_of, from_environment
 from ..sources.live import Behaviour, Live, LiveEnvironment, LiveWorld
 from ..sources.load import LIVE_ONLY, is_file, is_frame, kind_of_file, load_environment, read_model
+from ..sources.observations import Stray
 from ..sources.trial import NoTable
 from ..world.experience import Experience, Reading, Transitions
 from ..world.model import World
@@ -74,13 +75,16 @@ class Recorded(Lessons):
         self.recorded = recorded
 
     def stretches(self, agent: Agent, explorer: Explorer | None, stop: Event) -> Iterator["Stretch"]:
+        return self.recorded  # all of them even after Ctrl-C, since they would be lost
+
+
+class Logged(Recorded):
+    def stretches(self, agent: Agent, explorer: Explorer | None, stop: Event) -> Iterator["Stretch"]:
         for stretch in self.recorded:
             yield stretch
             if stop.is_set():
                 return
 
-
-class Logged(Recorded):
     def finish(self, seen: Experience) -> None:
         seen.policies["logged"] = seen.frequencies()
 
@@ -94,7 +98,9 @@ class Steered(Lessons):
             self.env.observations.recall(known.experience.states.keys)
         blank = live.experience()
         if known and _keys(blank) != _keys(known.experience):
-            raise InputError(
+            # With states of several numbers, it may only be that the earlier run numbered them as seen.
+            retry = self.env and not self.growing and blank.origin == known.experience.origin
+            raise (Stray if retry else InputError)(
                 f"This agent learned {known.experience.origin}, which has other states or actions."
             )
         pairs = 1_000 if self.growing else len(blank.states) * len(blank.actions)
@@ -122,6 +128,7 @@ class Steered(Lessons):
         if self.growing:
             named = self.live.experience()
             seen.states, seen.vocabulary = named.states, seen.vocabulary | named.vocabulary
+            seen.layout = named.layout
 
     def _grow(self, agent: Agent, steps: int) -> Transitions:
         """In a state that is new to the agent, any action is as good as another."""
@@ -157,7 +164,9 @@ def lessons_for(
     weights: Sequence[float] | None,
     info: Sequence[str],
     progress: Progress | None,
+    as_seen: bool,
 ) -> Lessons:
+    """With `as_seen`, an environment's observations are numbered as they are seen, however few."""
     if is_file(world) and kind_of_file(world) == "agent":
         raise InputError(f"{world} is an agent. To train it further, name its world and use --resume.")
     if is_file(world):
@@ -171,7 +180,7 @@ def lessons_for(
     # A resumed run must not replay the episodes that it has already seen.
     seed += known.experience.steps if known else 0
     if not (is_file(world) or is_frame(world) or isinstance(world, World | Live)):
-        return Steered(LiveEnvironment(world, seed, weights, info), known, steps, progress)
+        return Steered(LiveEnvironment(world, seed, weights, info, as_seen), known, steps, progress)
     if weights is not None or info:
         raise InputError(LIVE_ONLY)
     if isinstance(world, World | Live):

@@ -14,6 +14,7 @@ from ..language.rulebook import Rulebook, RuleFiles, book_of
 from ..primitives.learned import Agent
 from ..primitives.source import DISCOUNT
 from ..sources.agent_file import SavedAgent, read_agent, write_agent
+from ..sources.observations import Stray
 from ..sources.vocabulary_file import load_vocabulary
 from ..validation.gate import admitted
 from ..world.experience import Experience
@@ -48,17 +49,16 @@ def train(
     """
     if seed < 0 or (steps is not None and steps < 0):
         raise InputError("The steps and the seed must be 0 or more.")
-    book, words = (
-        admitted(book_of(rules)),
-        Vocabulary() if vocabulary is None else load_vocabulary(vocabulary),
-    )
+    book = admitted(book_of(rules))
+    words = Vocabulary() if vocabulary is None else load_vocabulary(vocabulary)
     name, known = (agent, None) if isinstance(agent, str) else (agent.name, agent)
     _check_options(name, options)
-    lessons = lessons_for(world, known, steps, seed, weights, info, progress)
-    behaviour = _plugin("explorer", explore) if explore else None
-    if explore and not lessons.steerable:
-        raise InputError("An explorer needs live steps in a world whose states are known in advance.")
-    with _interruptible() as interrupted:
+    explorer = _plugin("explorer", explore) if explore else None
+
+    def taught(as_seen: bool) -> Agent:
+        lessons = lessons_for(world, known, steps, seed, weights, info, progress, as_seen)
+        if explorer and not lessons.steerable:
+            raise InputError("An explorer needs live steps in a world whose states are known in advance.")
         if lessons.growing and name != "counts":
             if known:
                 raise InputError(
@@ -66,7 +66,14 @@ def train(
                 )
             lessons = lessons.scouted(_made("counts", lessons.blank, book, gamma, seed, {}), interrupted)
         learner = known or _made(name, lessons.blank, book, gamma, seed, options)
-        lessons.teach(learner, behaviour, words, interrupted)
+        lessons.teach(learner, explorer, words, interrupted)
+        return learner
+
+    with _interruptible() as interrupted:
+        try:
+            learner = taught(as_seen=False)
+        except Stray:  # many environments overstep their own space
+            learner = taught(as_seen=True)
         if out is not None:
             save_agent(learner, out)
     if interrupted.is_set():

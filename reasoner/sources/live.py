@@ -68,6 +68,7 @@ class LiveEnvironment(Live):
         seed: int,
         weights: Sequence[float] | None = None,
         info: Sequence[str] = (),
+        as_seen: bool = False,
     ) -> None:
         super().__init__()
         self.name, self.seed = name_of(env), seed
@@ -76,7 +77,7 @@ class LiveEnvironment(Live):
                 f"{self.name} has the actions {env.action_space}, and only discrete ones can be learned."
             )
         self.actions = range(int(env.action_space.start), int(env.action_space.start + env.action_space.n))
-        self.observations = Observations(env.observation_space, self.name)
+        self.observations = Observations(env.observation_space, self.name, as_seen)
         self.env = private_copy(env)
         self.meter = Meter(self.env.unwrapped, self.name, weights, info)
         self.episode = max(EPISODE, (env.spec and env.spec.max_episode_steps) or 0)

@@ -21,7 +21,7 @@ PARQUET = (".parquet", ".pq")
 KINDS: dict[str, Kind] = {".json": "json", ".npz": "arrays", ".agent": "agent"}
 KINDS |= dict.fromkeys([".csv", ".tsv", *PARQUET], "log")
 KINDS |= dict.fromkeys([".hdf5", ".h5"], "minari")
-LIVE_ONLY = "Weights and info entries go with a live environment only."
+LIVE_ONLY = "Weights and info entries go with a live environment only, and MiniGrid is not learned live."
 POLICY = "looks like a policy, which is not a world. Name the world first, and give this file with --policy"
 MISTAKES = {
     **dict.fromkeys([".onnx", ".npy", ".pkl", ".pickle", ".pt", ".pth", ".zip"], POLICY),

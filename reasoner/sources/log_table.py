@@ -64,11 +64,12 @@ def scanned(given: Any, name: str, required: tuple[str, ...]) -> Table:
         rows = pl.scan_parquet(Path(given), glob=False)
         found = _found(header := rows.collect_schema().names(), name, required)
     else:
-        skip, mark, header = _header(Path(given))
+        skip, mark, header, ending = _header(Path(given))
         found, line = _found(header, name, required), skip + 2
         rows = pl.scan_csv(
             Path(given),
             separator=mark,
+            eol_char=ending,
             skip_lines=skip + 1,
             has_header=False,
             schema={f"column {i}": pl.String for i in range(len(header))},
@@ -81,16 +82,17 @@ def scanned(given: Any, name: str, required: tuple[str, ...]) -> Table:
     return Table(rows, line, done, mark == ";")
 
 
-def _header(path: Path) -> tuple[int, str, list[str]]:
-    """The line and the separator that give the most known columns, with all the columns that they give."""
+def _header(path: Path) -> tuple[int, str, list[str], str]:
+    """The line and the separator that give the most known columns, with all their columns and the line ending."""
     with path.open(encoding="utf-8-sig") as file:
         lines = list(islice(file, TITLE_LINES))
+        ending = "\r" if file.newlines == "\r" else "\n"
     splits = [
         (skip, mark, next(csv.reader([line], delimiter=mark)))
         for skip, line in enumerate(lines)
         for mark in ",;\t|"
     ]
-    return max(splits, key=lambda split: len(_columns(split[2])), default=(0, ",", []))
+    return *max(splits, key=lambda split: len(_columns(split[2])), default=(0, ",", [])), ending
 
 
 def _found(header: list[str], name: str, required: tuple[str, ...]) -> dict[str, list[int]]:

@@ -18,13 +18,19 @@ LISTED = 10_000  # with more combinations than this, states are numbered as they
 OBSERVED_NUMBERS = 20_000_000  # LIMIT: in all the distinct observations of an environment that is learned
 
 
+class Stray(InputError):
+    """An observation of whole numbers that its space does not allow. Numbering states as seen takes it in."""
+
+
 class Observations:
-    def __init__(self, space: Space[Any], name: str) -> None:
+    def __init__(self, space: Space[Any], name: str, as_seen: bool = False) -> None:
         self.space, self.name, self.single = space, name, isinstance(space, spaces.Discrete)
         components = list(self._components(space, ""))
         self.components, self.ranges = [name for name, _ in components], [span for _, span in components]
         room = limits.LEARNED_STATES if self.single else LISTED
-        self.growing = prod(span.stop - span.start for span in self.ranges) > room
+        self.growing = (as_seen and not self.single) or prod(
+            span.stop - span.start for span in self.ranges
+        ) > room
         listed: Any = () if self.growing else self.ranges[0] if self.single else product(*self.ranges)
         self.position: dict[Any, int] = {numbers: index for index, numbers in enumerate(listed)}
 
@@ -35,7 +41,7 @@ class Observations:
                 self._admit(numbers)
             return self.position[numbers]
         except (KeyError, TypeError):
-            raise InputError(
+            raise (InputError if self.growing or self.single else Stray)(
                 f"{self.name} gave the observation {observation!r:.60}, outside its space."
             ) from None
 
@@ -61,10 +67,7 @@ class Observations:
                 f"{self.name} has shown {count:,} distinct observations of {len(self.ranges):,} numbers, "
                 "which is the limit. Wrap it so that it shows less."
             )
-        if len(parts) == len(self.ranges) and all(
-            span.start <= part < span.stop and part == int(part)
-            for part, span in zip(parts, self.ranges, strict=True)
-        ):
+        if len(parts) == len(self.ranges) and all(part % 1 == 0 for part in parts):
             self.position.setdefault(numbers if self.single else tuple(map(int, numbers)), count)
 
     def _components(self, space: Any, name: str) -> Iterator[tuple[str, range]]:

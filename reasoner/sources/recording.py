@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import polars as pl
 
 from ..errors import InputError
 from ..world.events import REWARD_CLASSES
 from ..world.experience import Experience, Reading, Transitions
-from ..world.names import Key, Names, numbers_in, ordered
+from ..world.names import Key, Names, numbers_in, ordered, plain
 from ..world.vocabulary import Vocabulary
 from .components import component_words, names_of
 from .load import is_frame, kind_of_file
@@ -122,6 +123,12 @@ def _words(keys: Sequence[Key], components: Sequence[str]) -> Vocabulary:
 
 
 def _doubts(log: Log) -> Iterator[str]:
+    for keys in log.states, log.actions:
+        spellings: dict[str, str] = {}
+        for name in (key for key in keys if isinstance(key, str)):
+            if (other := spellings.setdefault(plain(normalize("NFKC", name)).rstrip("."), name)) != name:
+                yield f"The log has both {other!r:.40} and {name!r:.40}, which count as different."
+                break
     if gaps := log.joints["gaps"]:
         yield f"In {gaps:,} of its rows the log does not go on from the row before, so each counts as a start."
     if log.joints["resets"] == log.joints["seams"] > 4:

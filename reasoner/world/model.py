@@ -107,9 +107,7 @@ class World:
         from .events import Events
 
         events = Events(self)
-        if (
-            self.layout
-        ):  # on a map, crossing into another row or column is no event, however seldom it happens
+        if self.layout:  # on a map, crossing into another row or column is no event, however rare
             moves = ("row becoming ", "column becoming ")
             events.masks = {name: mask for name, mask in events.masks.items() if not name.startswith(moves)}
         return events
@@ -176,6 +174,12 @@ class World:
     def expected(self, amounts: Floats) -> Floats:
         """Each pair's mean of a number given per outcome."""
         return totals(self.outcome_pair, self.probability * amounts, len(self.pair_state))
+
+    def by_action(self, of_pairs: Floats, missing: float) -> Floats:
+        """A number for each pair, as an (S, A) array."""
+        table, acting = np.full((len(self.states), len(self.actions)), missing), self.pair_action != NO_ACTION
+        table[self.pair_state[acting], self.pair_action[acting]] = of_pairs[acting]
+        return table
 
     def pair_policy(self, table: Any) -> Floats:
         """Each pair's probability, from an (S, A) array. The rows of end states may be left off, or be anything."""
