@@ -263,6 +263,8 @@ class Formulas:
         if kind not in TAKES.get(position, (position,)):
             hint = f" Take the least or the greatest over it, as in min(V(x) for x in {name})."
             hint *= (kind, position) == ("set", "state")
+            if kind == "event" and name in self._summed:
+                hint = " To sum over a set of states, declare it, as in 'for set A'."
             self.fail(node, f"{name} is {WORDS[kind]}, but {WORDS[position]} belongs here.{hint}")
         return name
 

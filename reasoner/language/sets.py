@@ -5,13 +5,13 @@ and what a sum runs over, ever hold a set.
 """
 
 import re
-from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 from lark import Token
 
-from .nodes import EMPTY, STATES, Call, Combined, Formula, Total
+from .. import limits
+from .nodes import EMPTY, STATES, Call, Combined, Formula, Total, within
 from .syntax import Node, span_of, spelled
 
 if TYPE_CHECKING:
@@ -86,11 +86,15 @@ class Sets:
             case "addition" | "multiplication", [first, *rest] if all(
                 s.type in _OPERATIONS for s in rest[::2]
             ):
-                operands = [self.expression(operand) for operand in (first, *rest[1::2])]
-                steps = zip(rest[::2], operands[1:], strict=True)
-                return reduce(
-                    lambda x, step: _applied(_OPERATIONS[step[0].type], x, step[1]), steps, operands[0]
-                )
+                made = self.expression(first)
+                for sign, operand in zip(rest[::2], rest[1::2], strict=True):
+                    made = _applied(_OPERATIONS[sign.type], made, self.expression(operand))
+                    if sum(1 for _ in within(made)) > 2 * limits.NESTING:
+                        build.fail(
+                            node, f"A set may be made of {limits.NESTING} parts. Name it in a vocabulary."
+                        )
+                        return EMPTY
+                return made
             case "sign" | "denial", [sign, operand] if sign.type in ("COMPLEMENT", "NOT"):
                 if operand.data in ("addition", "multiplication"):
                     build.fail(node, "Put what 'not' applies to in brackets.")
