@@ -122,7 +122,7 @@ def _explained(reasoner: "Reasoner", reading: Reading, answer: Answer) -> Reply:
 
 
 def _quantity(reasoner: "Reasoner", reading: Reading) -> Reply:
-    if reasoner.survey:
+    if reasoner.survey or reading.kind != "value":
         subject, s = reasoner._at(reading.state)
     else:  # an end state has a value too
         subject, s = reasoner, reasoner.world.states.find(reading.state)

@@ -18,6 +18,7 @@ from ..explain.words import number
 from ..files import printable
 from ..language.rulebook import Rulebook
 from ..reasoning.landmarks import Landmarks
+from ..validation.gate import admitted
 from ..world.names import Key
 from .asking import Reply, state_key
 from .questions import Reasoner
@@ -118,7 +119,7 @@ class Conversation:
 
     def propose(self, text: str) -> Description:
         """A formula with any clauses, or `NAME: formula`. It is used only if it passes."""
-        reasoner, book = self.reasoner, self.reasoner.rules
+        book = self.reasoner.rules
         if not text.strip():
             raise InputError("Give a formula, as in 'rule V(s) >= Q(s, a)'.")
         name = next(name for n in count(1) if (name := f"rule_{n}") not in book.rules)
@@ -127,11 +128,15 @@ class Conversation:
         report = validate(source, rules=book)
         if report.passed:
             rule = replace(report.rule, standing="proved" if report.verdict == "proved" else "tested")
-            reasoner.rules = Rulebook(book.signatures, {**book.rules, rule.name: rule})
-            reasoner.source = reasoner.source.over(reasoner.rules)
-            reasoner._landmarks = Landmarks(reasoner.source.model)
+            self.reason_with(Rulebook(book.signatures, {**book.rules, rule.name: rule}))
         use = "I will reason with it from now on." if report.passed else "I will not use it."
         return _Verbatim(f"{report}\n{use}", report.to_json())
+
+    def reason_with(self, book: Rulebook) -> None:
+        reasoner = self.reasoner
+        reasoner.rules = admitted(book)
+        reasoner.source = reasoner.source.over(reasoner.rules)
+        reasoner._landmarks = Landmarks(reasoner.source.model)
 
     def completions(self) -> tuple[list[str], list[str]]:
         """What a line may start with, and the names that may follow."""

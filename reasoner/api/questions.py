@@ -1,14 +1,10 @@
 """The Reasoner: one world, one discount, one book of rules, and the questions that can be put to them."""
 
 from collections.abc import Mapping
-from itertools import product
-from math import prod
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from .. import limits
-from ..errors import InputError, ProofError, suggest
+from ..errors import InputError, ProofError
 from ..explain.answer import Answer, explain, summary
 from ..explain.questions_for_teacher import Query, best_question
 from ..files import Location, read_json
@@ -23,17 +19,16 @@ from ..reasoning.justify import justify
 from ..reasoning.metacognition import ESTIMATING, JUSTIFYING
 from ..reasoning.proof import Proof
 from ..reasoning.search import Metacognition, Search, reason_to
-from ..world.arrays import Floats
-from ..world.model import NO_ACTION
 from .auditing import Auditor
 from .describing import Describer
 from .planning import Planner
+from .tables import Tabulator
 
 if TYPE_CHECKING:
     from .asking import Reply
 
 
-class Reasoner(Planner, Auditor, Describer):
+class Reasoner(Planner, Auditor, Describer, Tabulator):
     """The questions that can be put to one agent in one world. Subject says how to make one."""
 
     def ask(self, question: str, state: object = None) -> "Reply":
@@ -85,35 +80,6 @@ class Reasoner(Planner, Auditor, Describer):
                 if names <= binding.keys() and evaluate(denominator, binding).ties(ZERO):
                     raise error_at(span, "This is 0, and cannot be divided by.")
         return value
-
-    def table(self, name: str, *, actions: bool = False) -> Floats:
-        """A whole primitive, as table[s, g]; with `actions`, or for Q, as table[s, a, g]."""
-        known = [s for s in self.rules.signatures.values() if s.primitive]
-        named = [s for s in known if s.name == name]
-        if not named:
-            raise InputError(f"There is no primitive called {name}.{suggest(name, (s.name for s in known))}")
-        primitive, world = named[0].primitive, self.world
-        assert primitive
-        S, by_action = len(world.states), actions or bool(named[0].pairs)
-        if len(primitive.parameters) > 2:
-            raise InputError(f"The table of {name} would have states³ entries. Ask for the ones you need.")
-        shape = (S, *[len(world.actions)] * by_action, *[S] * (len(primitive.parameters) - 1))
-        if prod(shape) > limits.TABLE_ENTRIES:
-            raise InputError(
-                f"A table of shape {shape} is over the limit of {limits.TABLE_ENTRIES:,} entries."
-            )
-        table = np.full(shape, np.nan)
-        for targets in product(range(S), repeat=len(primitive.parameters) - 1):
-            entries = table[..., targets[0]] if targets else table
-            entries[...] = self.source.general_values(primitive, targets, False)[0].reshape(
-                S, *[1] * by_action
-            )
-            if by_action:
-                entries[~world.ended] = np.nan
-                acting = world.pair_action != NO_ACTION
-                q = self.source.general_values(primitive, targets, True)[0]
-                entries[world.pair_state[acting], world.pair_action[acting]] = q[acting]
-        return table
 
     def verify(self, proof: Proof | Mapping[str, Any] | Location) -> bool:
         """True if a proof holds in this world, at its own discount. If not, a ProofError says why."""

@@ -12,7 +12,9 @@ from .reading import numbered
 INDEXED = 5_000  # states. In a larger world, one with no name in the vocabulary must be spelled exactly.
 _NUMBER = r"[-+]?\.?\d[\d.]*(?:e[-+]?\d+)?|true|false"
 _OBSERVATION = rf"[(\[]\s*(?:{_NUMBER})(?:[\s,]+(?:{_NUMBER}))+[\s,]*[)\]]"
-_WORD = re.compile(rf"(?i){_OBSERVATION}|(?<!\w)-?\d+(?:\.\d+)?\b|[^\W_]+(?:['’][^\W_]+)*|[^\s?!.,;:()_…—–-]")
+_WORD = re.compile(
+    rf"(?i){_OBSERVATION}|(?<!\w)-?\d+(?:\.\d+)?\b|[^\W_]+(?:['’][^\W_]+)*|!(?=\w)|[^\s?!.,;:()_…—–-]"
+)
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])+"|“[^”]+”|'.+'|‘.+’|`[^`]+`""")
 _SHORT = [
     (r"^won'?t$", "will not"),

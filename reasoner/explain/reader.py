@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
@@ -15,16 +14,17 @@ from lark import Lark, Token, UnexpectedInput
 from ..errors import InputError
 from ..language.diagnostics import Span
 from ..language.syntax import parse
-from ..world.events import END
 from ..world.model import World
 from ..world.names import Key
 from .lexicon import Lexicon, Name, Word, spelled_out, words_of
+from .nearest import nearest
 from .reading import KINDS, Reading
 
 QUESTION_CHARACTERS = 1_000  # LIMIT
 QUESTION_WORDS = 60  # LIMIT, outside a formula
 QUESTION_SPLITS = 200  # LIMIT, on the ways to tell a question's names from its other words
 NAMES = 3  # no question has more
+SLOTS = {"rival": "versus", "rule": "formula", "eval": "formula"}  # the others are named as in the grammar
 Split = tuple[str | Name, ...]
 
 
@@ -93,9 +93,7 @@ class Reader:
         slots: dict[str, Any] = {"in_world": any(tree.find_data("in_world"))}
         for node in tree.iter_subtrees():
             for token in (child for child in node.children if isinstance(child, Token)):
-                slot = {"rival": "versus", "rule": "formula", "eval": "formula"}.get(
-                    node.data, str(node.data)
-                )
+                slot = SLOTS.get(node.data, str(node.data))
                 if slot in slots:
                     return None
                 slots[slot] = self._find(slot, names[int(token[-1])])
@@ -109,7 +107,6 @@ class Reader:
         return finders[name.kind](name.key) if name.kind in finders else name.key
 
     def _nearest(self, words: list[Word], names: list[Name]) -> list[Reading]:
-        """The kinds that its words hint at, about the things that it names."""
         said = [each for word in words[:QUESTION_WORDS] for each in spelled_out(word.text)]
         found: dict[str, list[Any]] = {"action": [], "state": [], "target": []}
         for name in names[:20]:
@@ -118,32 +115,7 @@ class Reader:
             if not (isinstance(name.key, str) and name.key.isdigit()) or before == slot:
                 with suppress(InputError):
                     found[slot].append(self._find(slot, name))
-        actions = list(dict.fromkeys(found["action"])) or [0]
-        state, target = (
-            next(iter(found["state"]), None),
-            found["target"] or self.world.events.notable or [END],
-        )
-        options = [
-            Reading("why", *actions[:2], state=state),  # type: ignore[misc]
-            *(Reading(kind, actions[-1], state=state) for kind in ("why_not", "what_if")),
-            *(
-                Reading(kind, state=state)
-                for kind in ("choice", "sure", "heading", "value", "flip", "curious")
-            ),
-            *(Reading(kind, target=target[0], state=state) for kind in ("chance", "steps")),
-            Reading("when", actions[0]),
-            Reading("critical"),
-            Reading("rule", formula="V(s) >= Q(s, a)"),
-            Reading("eval", formula=f"V({self.world.states.number(0)})"),
-        ]
-
-        def likeness(option: Reading) -> float:
-            hints = sum(bool(get_close_matches(hint, said, 1, 0.8)) for hint in KINDS[option.kind][1].split())
-            return hints + 0.5 * any(
-                found[slot] and getattr(option, slot) is not None for slot in ("action", "target")
-            )
-
-        return sorted(options, key=likeness, reverse=True)[:3]
+        return nearest(self.world, said, found)
 
     def _refusal(self, lead: str, readings: list[Reading]) -> InputError:
         return InputError("\n  ".join([lead, *(reading.worded(self.world) for reading in readings[:5])]))
@@ -201,6 +173,7 @@ def _around_formula(text: str) -> Iterator[Split]:
     if not inside or not re.search(r"\w\(|[<>=≥≤≈≠γ]|gamma", text):
         return
     start, end = inside[0], inside[-1] + 1
+    start -= plain[:start][-2:] in (["not"], ["that", "not"])  # here "not" can only be the formula's own
     formula = re.sub(r"^([\"'`])(.*)\1$", r"\2", " ".join(chunks[start:end]).rstrip("?!.,:; "))
     top: Any = parse(Span("", formula, 0, len(formula)), "statement").children[0]
     while top.data == "group":

@@ -48,7 +48,8 @@ def consequences(answer: Answer, estimate: Estimator) -> Iterator[str]:
         told.append(name + f" ({'; '.join(map(str, remarks))})" * bool(remarks))
     if told:
         reward = words.estimate(estimate(Term("reward_next", (why.state, why.action))))
-        yield f"Choosing {words.action(why.action)} leads to {'; or '.join([*told, *['elsewhere'] * (len(places) > OUTCOMES)])}."
+        told += ["elsewhere"] * (len(places) > OUTCOMES)
+        yield f"Choosing {words.action(why.action)} leads to {'; or '.join(told)}."
         yield f"The expected reward of that step is {reward}."
 
 
@@ -81,7 +82,8 @@ def prospect(term: Term, words: Words, estimate: Estimator) -> Iterator[str]:
     target: Target = term.arguments[-1]
     events = words.world.events
     name = words.state(target) if isinstance(target, int) else target
-    name = name if events.members(target) is None else f"arriving at {name}"
+    if (members := events.members(target)) is not None:
+        name = f"{'coming back to' if members[term.arguments[0]] else 'arriving at'} {name}"
     first = f"After {words.numbered(term.arguments[1])}, if" if len(term.arguments) == 3 else "If"
     going = "the agent goes on as it does" if words.source.model.outside else "I go on as I do"
     yield f"{first} {going}, the chance of {name}, sooner or later, is {_share(chance)}{_taking(chance, steps, words)}."
@@ -96,7 +98,7 @@ def worth(term: Term, words: Words, estimate: Estimator) -> Iterator[str]:
         return
     outside = bool(words.source.model.outside)
     if (value := estimate(term)).value is None:
-        yield "I have no data on this state."
+        yield "I have no data."
     yield f"This state is worth {words.estimate(value)} in expected discounted reward{GOING_ON * outside}."
     if outside and (best := estimate(Term("V", (state,)))).exceeds(value):
         yield f"With the best play it would be worth {words.estimate(best)}."
@@ -122,6 +124,9 @@ def _standing(answer: Answer, subject: str = "") -> Iterator[str]:
     lead = {"worse": "The best", "unsure": "Its nearest rival"}.get(why.verdict, "The next best")
     for a in behind:
         yield f"{lead}, {words.action(a)}, is worth {words.estimate(why.values[a])}."
+        if why.verdict == "best" and not value.exceeds(why.values[a]):
+            gap = words.estimate(why.proof.estimate(why.question.about("gap", why.action, a)))
+            yield f"Those ranges overlap, but the gap between the two is known better: it is {gap}."
     if why.versus is not None and why.versus not in behind:
         yield f"By comparison, {words.action(why.versus)} is worth {words.estimate(why.values[why.versus])}."
 
@@ -136,7 +141,7 @@ def _share(chance: Estimate) -> str:
     if chance.value is None:
         return "unknown, for want of data"
     value, low, high = (percent(min(max(p, 0), 1)) for p in (chance.value, chance.low, chance.high))
-    return value if chance.source == "exact" else f"about {value} ({low} to {high})"
+    return value if chance.source == "exact" else f"about {value}" + f" ({low} to {high})" * (low != high)
 
 
 def _taking(chance: Estimate, steps: Estimate, words: Words) -> str:
