@@ -187,7 +187,7 @@ def _obstacle(rule: Rule, horde: "Horde", world: World) -> str | None:
     if not all(map(world.meets, rule.assumptions)):
         return "experience cannot show that its assumptions hold"
     sums = any(type(node) is Total for node in (*walk(rule.claim), *walk(rule.guard)))
-    if sums or not set(rule.variables.values()) <= {"state", "action"}:
+    if sums or horde.book.sets_in(rule) or not set(rule.variables.values()) <= {"state", "action"}:
         return "it speaks of events or sums, and the online tables are of single states"
     kept = _kept(horde)
     for call in sorted(_calls(rule), key=str):

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from reasoner.primitives.kernels import compiled
 from reasoner.world.arrays import Floats, Ints, Mask
+from reasoner.world.compiled import compiled
 
 
 @compiled

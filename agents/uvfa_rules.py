@@ -23,7 +23,7 @@ def usable(book: Rulebook, world: World) -> Iterator[Rule]:
     for rule in book.rules.values():
         nodes = book.expanded(rule.claim, rule.guard)
         long = len(world.states) > SUMMED and any(type(n) is Total and n.domain == "states" for n in nodes)
-        if rule.standing and all(map(world.meets, rule.assumptions)) and not long:
+        if rule.standing and all(map(world.meets, rule.assumptions)) and not (long or book.sets_in(rule)):
             yield rule
 
 

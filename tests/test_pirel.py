@@ -206,7 +206,7 @@ def test_the_waypoint_posterior_finds_the_door():
     world, door = two_rooms()
     answer = Reasoner(world).why(0)
     assert f"a bottleneck (state {door})" in answer.text
-    assert "All my successful routes pass that bottleneck." in answer.text
+    assert "All successful routes pass that bottleneck." in answer.text
     assert any(claim["primitive"] == "passes" for claim in answer.proof.to_json()["claims"])
     named = Reasoner(world, vocabulary=Vocabulary(states={door: "the door"}))
     assert "All my successful routes pass the door." in named.why(0).text

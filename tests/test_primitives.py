@@ -158,8 +158,8 @@ def test_the_cache_stays_within_its_bound(monkeypatch):
     monkeypatch.setattr(limits, "CACHE_BYTES", 20_000)
     table = random_table(1, states=30)
     reasoner, naive = Reasoner(World.from_table(table), gamma=0.9), Naive(table, 0.9)
-    expected = np.transpose([naive.solve("Gamma", g)[0] for g in range(30)])
-    assert reasoner.table("Gamma") == pytest.approx(expected, abs=1e-9)
+    expected = np.transpose([naive.solve("vdist", g)[0] for g in range(30)])
+    assert reasoner.table("vdist") == pytest.approx(expected, abs=1e-9)
     assert 0 < len(reasoner.source._columns) < 30
 
 

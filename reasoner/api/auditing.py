@@ -80,7 +80,7 @@ class Auditor(Subject):
             write_policy(out, world, pairs)
         changed = len(set(world.pair_state[pairs != self.policy.pairs].tolist()))
         return Repair(
-            self._by_action(pairs),
+            world.by_action(pairs, 0.0),
             changed,
             after,
             None if before is None or after is None else after - before,

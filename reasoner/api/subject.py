@@ -4,8 +4,6 @@ import copy
 from collections.abc import Iterable
 from typing import Self
 
-import numpy as np
-
 from ..errors import InputError
 from ..files import Location
 from ..language.rulebook import RuleFiles, book_of
@@ -21,7 +19,6 @@ from ..sources.policies.policy import Tabulated
 from ..sources.survey import Survey, is_continuous
 from ..sources.vocabulary_file import load_vocabulary
 from ..validation.gate import admitted
-from ..world.arrays import Floats
 from ..world.model import World
 from ..world.vocabulary import Vocabulary
 from .worlds import Learning, opened
@@ -136,10 +133,3 @@ class Subject:
     def _choice(self, state: object) -> int | None:
         """An agent need not do the same throughout a region, so it is asked about the very observation."""
         return self.survey.choice(state) if self.survey else None
-
-    def _by_action(self, pairs: Floats) -> Floats:
-        """A number for each pair, as an (S, A) array with 0 where there is no such action."""
-        world = self.world
-        table, acting = np.zeros((len(world.states), len(world.actions))), ~world.ended[world.pair_state]
-        table[world.pair_state[acting], world.pair_action[acting]] = pairs[acting]
-        return table

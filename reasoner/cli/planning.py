@@ -1,5 +1,6 @@
 """plan."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -67,7 +68,7 @@ def plan(
 
 
 def _goal(given: list[str]) -> Any:
-    if len(given) <= 1 and not any("=" in goal for goal in given):
+    if len(given) <= 1 and not any(re.search(r"(?<![=<>!])=(?!=)", goal) for goal in given):
         return given[0] if given else None
     try:
         return {goal.partition("=")[0]: float(goal.partition("=")[2] or 1) for goal in given}

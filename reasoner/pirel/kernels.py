@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..primitives.kernels import compiled
 from ..world.arrays import Floats, Ints
+from ..world.compiled import compiled
 
 
 @compiled

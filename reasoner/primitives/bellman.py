@@ -5,20 +5,19 @@ change of 1e-12 (1 - discount), which leaves an error near 1e-12. Where they wou
 discount near 1, policy iteration takes over with sparse linear algebra.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..errors import ReasonerError
-from ..world.arrays import Floats, Ints, Mask, offsets, reached
+from ..world.arrays import Floats, Ints, Mask, offsets
 from . import kernels
 
 ACCURACY = 1e-12
 ROUNDING = 1e-15
 TINY = 1e-280  # below this, underflow eats into a value's relative accuracy
-SMALL = 1_000  # states; below this a factorisation is cheap, however much it fills in
 ROUNDS = 10_000  # of policy iteration
 
 
@@ -31,18 +30,20 @@ class Bellman:
     successor: Ints
     weight: Floats
     discount: float
+    factors: list[Any] = field(default_factory=list)  # shared by the equations of one world
+    original: "Bellman | None" = None  # of which this one is the reverse
 
     @property
     def states(self) -> int:
         return len(self.first_row) - 1
 
     @cached_property
-    def row_state(self) -> Ints:
-        return np.repeat(np.arange(self.states), np.diff(self.first_row))
-
-    @cached_property
     def entry_row(self) -> Ints:
         return np.repeat(np.arange(len(self.first_entry) - 1), np.diff(self.first_entry))
+
+    @property
+    def arrays(self) -> tuple[Ints, Ints, Ints, Floats]:
+        return self.first_row, self.first_entry, self.successor, self.weight
 
     @property
     def tolerance(self) -> float:
@@ -52,45 +53,57 @@ class Bellman:
         return kernels.backup(self.first_entry, self.successor, self.weight, cumulant, v)
 
     def sweep(self, cumulant: Floats, v: Floats, sweeps: int) -> bool:
-        arrays = self.first_row, self.first_entry, self.successor, self.weight
-        return kernels.sweep(*arrays, cumulant, v, self.tolerance, sweeps)
+        return kernels.sweep(*self.arrays, cumulant, v, self.tolerance, sweeps)
 
     def following(self, policy: Floats) -> "Bellman":
         """The equation with one row per state, that mixes its rows by the policy's probabilities."""
-        weight = self.weight * policy[self.entry_row]
-        kept = np.flatnonzero(weight)
-        first_entry = np.searchsorted(kept, self.first_entry[self.first_row])
-        return Bellman(
-            np.arange(self.states + 1), first_entry, self.successor[kept], weight[kept], self.discount
+        first_entry, successor, weight = kernels.follow(*self.arrays, policy)
+        return replace(
+            self,
+            first_row=np.arange(self.states + 1),
+            first_entry=first_entry,
+            successor=successor,
+            weight=weight,
         )
 
     def reversed(self) -> "Bellman":
         """For an equation with one row per state, the one whose solution is the discounted occupancy."""
         order = np.argsort(self.successor, kind="stable")
         first_entry = offsets(self.successor, self.states)
-        return Bellman(self.first_row, first_entry, self.entry_row[order], self.weight[order], self.discount)
+        return replace(
+            self,
+            first_entry=first_entry,
+            successor=self.entry_row[order],
+            weight=self.weight[order],
+            original=self,
+        )
 
     def greedy(self, q: Floats, slack: Floats) -> Ints:
         """Each state's first row within the slack of its best."""
-        near = np.flatnonzero(q + slack >= np.maximum.reduceat(q, self.first_row[:-1])[self.row_state])
-        return near[np.searchsorted(near, self.first_row[:-1])]
+        return kernels.greedy(self.first_row, q, slack)
 
     def policy(self, rows: Ints) -> Floats:
-        return np.bincount(rows, minlength=len(self.row_state)).astype(float)
+        return np.bincount(rows, minlength=len(self.first_entry) - 1).astype(float)
 
-    def maximise(self, cumulant: Floats) -> Floats:
+    def maximise(self, cumulant: Floats, hint: Floats | None = None) -> Floats:
+        """`hint` is a policy that may be nearly the best, and that is cheap to evaluate again."""
         # From below, values rise at once along any way out; from 0 they would sink a step per sweep.
-        floor = min(cumulant.min(), 0) / (1 - self.discount)
+        floor, sweeps = min(cumulant.min(), 0) / (1 - self.discount), self._affordable(600)
         v = np.full(self.states, floor)
+        if hint is not None and self.factors:
+            v, sweeps = self.following(hint)._solve(self.mixed(hint, cumulant)), self._affordable(100)
         # A value that rises towards 0 gets there only by underflow, which policy iteration does not need.
-        if self.sweep(cumulant, v, self._affordable(1_500)) and not (floor and fading(v).any()):
+        if self.sweep(cumulant, v, sweeps) and not (floor and fading(v).any()):
             return v
         return self._iterate_policies(cumulant, v)
 
     def evaluate(self, cumulant: Floats) -> Floats:
         """The solution of an equation with one row per state."""
-        v = np.zeros(self.states)
-        return v if self.sweep(cumulant, v, self._affordable(200)) else self._solve(cumulant)
+        v, sweeps = np.zeros(self.states), self._affordable(4 if self.factors else 100)
+        return v if self.sweep(cumulant, v, sweeps) else self._solve(cumulant)
+
+    def mixed(self, policy: Floats, of_rows: Floats) -> Floats:
+        return kernels.weighted_sums(self.first_row, policy, of_rows)
 
     def _affordable(self, sweeps: int) -> int:
         """Sweeps that cost about what the linear algebra would, which has overheads on small worlds."""
@@ -117,43 +130,13 @@ class Bellman:
 
     def _solve(self, cumulant: Floats) -> Floats:
         import scipy.sparse as sp
-        from scipy.sparse.linalg import splu
 
-        # Elsewhere the value is exactly 0, and an undiscounted equation would be singular.
-        live = reached(self.successor, self.entry_row, cumulant != 0)
-        v = np.zeros(self.states)
-        if live.any():
-            steps = sp.csr_array((self.weight, self.successor, self.first_entry), shape=(self.states,) * 2)
-            matrix = sp.eye_array(int(live.sum()), format="csr") - steps[live][:, live]
-            solution = _by_krylov(matrix, cumulant[live]) if live.sum() > SMALL else None
-            if solution is None:
-                # Diagonal pivots keep an M-matrix's signs, and with them each value's relative accuracy.
-                options = {"SymmetricMode": True}
-                factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options)
-                solution = factors.solve(cumulant[live])
-            v[live] = solution
-        if not (
-            abs(self.backup(cumulant, v) - v) <= 1e-11 * self.backup(abs(cumulant), abs(v)) + 1e-300
-        ).all():
-            raise ReasonerError("The values could not be computed to full accuracy.")
-        return v
+        from .linear import solve
+
+        chain = self.original or self
+        steps = sp.csr_array((chain.weight, chain.successor, chain.first_entry), shape=(self.states,) * 2)
+        return solve(steps, self.discount, cumulant, self.factors, transposed=chain is not self)
 
 
 def fading(v: Floats) -> Mask:
     return np.asarray((v != 0) & (abs(v) < TINY))
-
-
-def _by_krylov(matrix: Any, cumulant: Floats) -> Floats | None:
-    """A chain that mixes fast would fill a factorisation in, but converges here in few steps."""
-    from scipy.sparse.linalg import gmres
-
-    v, sizes = np.zeros(len(cumulant)), abs(matrix)
-    for _ in range(6):
-        residual = cumulant - matrix @ v
-        if (abs(residual) <= 4 * ROUNDING * (sizes @ abs(v) + abs(cumulant))).all():
-            return v
-        correction, unfinished = gmres(matrix, residual, rtol=1e-6, restart=80, maxiter=1)
-        if unfinished:
-            return None
-        v += correction
-    return None

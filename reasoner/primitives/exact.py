@@ -22,6 +22,7 @@ from .bellman import ACCURACY, TINY, Bellman, fading
 from .cumulant import Cumulant
 from .estimate import TIE, UNDEFINED, Estimate
 from .intervals import Term
+from .kernels import weighted_sums
 from .source import Source
 
 
@@ -46,6 +47,7 @@ class ExactSource(Source):
 
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:
         super().__init__(world, book, gamma)
+        self._factors: list[Any] = []
         # The cache must hold the few columns that one step of a proof needs, however large they are.
         room = max(limits.CACHE_BYTES, 8 * 32 * len(world.pair_state))
         self._columns: LRUCache[Any, Column] = LRUCache(room, getsizeof=lambda column: column.bytes)
@@ -144,7 +146,9 @@ class ExactSource(Source):
         weight = discount * world.probability
         if stops is not None:
             weight[stops] = 0
-        return Bellman(world.first_pair, world.first_outcome, world.next_state, weight, discount)
+        return Bellman(
+            world.first_pair, world.first_outcome, world.next_state, weight, discount, self._factors
+        )
 
     def shift(
         self, primitive: Primitive, targets: tuple[Target, ...], amounts: Floats, equation: Bellman
@@ -160,7 +164,7 @@ class ExactSource(Source):
         final = final + self.shift(primitive, targets, amounts, equation)
         if primitive.follow == "best":
             return self._best(
-                equation, world.expected(amounts) + final, world.expected(abs(amounts)) + abs(final)
+                equation, self._expected(amounts) + final, self._expected(abs(amounts)) + abs(final)
             )
 
         policy, lost = self._followed(primitive.follow, binding)
@@ -175,6 +179,9 @@ class ExactSource(Source):
             size = None if joint.size is None else joint.size / chance.q
             return Column(joint.v / chance.v, joint.q / chance.q, size, policy, lost)
 
+    def _expected(self, amounts: Floats) -> Floats:
+        return weighted_sums(self.world.first_outcome, self.world.probability, amounts)
+
     def _followed(self, follow: Call | str, binding: dict[str, Any]) -> tuple[Floats, Mask | None]:
         if isinstance(follow, str):
             return self.policy, None
@@ -185,7 +192,7 @@ class ExactSource(Source):
 
     def _best(self, equation: Bellman, cumulant: Floats, magnitude: Floats) -> Column:
         cumulant = _without_dust(cumulant, magnitude)
-        v = equation.maximise(cumulant)
+        v = equation.maximise(cumulant, vars(self).get("policy"))
         q = equation.backup(cumulant, v)
         # A near tie taken at every step must not add up to more than one tie over the whole run.
         slack = max(TIE * (1 - equation.discount), ACCURACY) * equation.backup(abs(cumulant), abs(v))
@@ -197,13 +204,13 @@ class ExactSource(Source):
         return column
 
     def _fixed(self, equation: Bellman, amounts: Floats, final: Floats, policy: Floats) -> Column:
-        magnitude = self.world.expected(abs(amounts)) + abs(final)
-        cumulant = _without_dust(self.world.expected(amounts) + final, magnitude)
+        magnitude = self._expected(abs(amounts)) + abs(final)
+        cumulant = _without_dust(self._expected(amounts) + final, magnitude)
         v = self._evaluate(equation, cumulant, policy)
         return self._column(equation, v, equation.backup(cumulant, v), cumulant, magnitude, policy)
 
     def _evaluate(self, equation: Bellman, cumulant: Floats, policy: Floats) -> Floats:
-        mixed = totals(self.world.pair_state, policy * cumulant, equation.states)
+        mixed = equation.mixed(policy, cumulant)
         return equation.following(policy).evaluate(mixed) if mixed.any() and equation.discount else mixed
 
     def _column(
@@ -212,7 +219,7 @@ class ExactSource(Source):
         if (cumulant == magnitude).all() or (cumulant == -magnitude).all():
             return Column(v, q, None, policy)
         size = equation.backup(magnitude, self._evaluate(equation, magnitude, policy))
-        v = _without_dust(v, totals(self.world.pair_state, policy * size, len(v)))
+        v = _without_dust(v, equation.mixed(policy, size))
         return Column(v, _without_dust(q, size), size, policy)
 
 

@@ -1,21 +1,9 @@
-"""The solver's hot loops. They share one file, because Numba's cache watches only that file."""
+"""The solver's hot loops."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 
 from ..world.arrays import Floats, Ints
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def compiled(function: F) -> F:
-    try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-    except RuntimeError:  # no folder is writable, so compile on every run
-        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
+from ..world.compiled import compiled
 
 
 @compiled
@@ -67,7 +55,51 @@ def backup(first_entry: Ints, successor: Ints, weight: Floats, cumulant: Floats,
     q = np.empty(len(cumulant))
     for row in range(len(q)):
         value = cumulant[row]
-        for entry in range(first_entry[row], first_entry[row + 1]):
-            value += weight[entry] * v[successor[entry]]
+        for entry in range(np.uint64(first_entry[row]), np.uint64(first_entry[row + 1])):
+            value += weight[entry] * v[np.uint64(successor[entry])]
         q[row] = value
     return q
+
+
+@compiled
+def weighted_sums(first: Ints, weight: Floats, amounts: Floats) -> Floats:
+    """For each group of consecutive items."""
+    sums = np.empty(len(first) - 1)
+    for group in range(len(sums)):
+        total = 0.0
+        for item in range(np.uint64(first[group]), np.uint64(first[group + 1])):
+            total += weight[item] * amounts[item]
+        sums[group] = total
+    return sums
+
+
+@compiled
+def greedy(first_row: Ints, q: Floats, slack: Floats) -> Ints:
+    rows = first_row[:-1].copy()
+    for s in range(len(rows)):
+        best = q[rows[s]]
+        for row in range(rows[s] + 1, first_row[s + 1]):
+            best = max(best, q[row])
+        while q[rows[s]] + slack[rows[s]] < best:
+            rows[s] += 1
+    return rows
+
+
+@compiled
+def follow(
+    first_row: Ints, first_entry: Ints, successor: Ints, weight: Floats, policy: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """The entries of the rows that a policy takes, with one row for each state."""
+    size = 0
+    for row in range(len(policy)):
+        size += (first_entry[row + 1] - first_entry[row]) * (policy[row] != 0)
+    first, successors, weights = np.zeros_like(first_row), np.empty(size, np.int64), np.empty(size)
+    size = 0
+    for s in range(len(first_row) - 1):
+        for row in range(first_row[s], first_row[s + 1]):
+            if policy[row] != 0:
+                for entry in range(first_entry[row], first_entry[row + 1]):
+                    successors[size], weights[size] = successor[entry], weight[entry] * policy[row]
+                    size += 1
+        first[s + 1] = size
+    return first, successors, weights

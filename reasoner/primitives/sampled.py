@@ -6,7 +6,7 @@ there, and is widened until it holds 95% of those in fresh rollouts.
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from .learned import LearnedSource, RewardRange, Values
 
 if TYPE_CHECKING:
     from ..sources.survey import Survey
-
-SEEN = 0.95  # the share of a fresh sum that must be real steps, and not a guess at what came after
 
 
 class SampledSource(LearnedSource):
@@ -57,42 +55,38 @@ class SampledSource(LearnedSource):
             value = column.q if by_action else column.v
             return value, value - np.inf, value + np.inf
 
-        fit, fresh = survey.steps
-        sums, fresh_sums, seen = self._sums(primitive, targets)
+        sums, fresh_sums = self._sums(primitive, targets)
         size = len(world.pair_state if by_action else world.states)
         cell, fresh_cell = (
             world.first_pair[steps.state] + steps.action if by_action else steps.state
-            for steps in (fit, fresh)
+            for steps in survey.steps
         )
         usable = ~np.isnan(sums) & (by_action | ~survey.fit.nudged)
+        cell, tail, sums = cell[usable], survey.fit.tail[usable], sums[usable]
         with np.errstate(invalid="ignore"):
-            value = totals(cell[usable], sums[usable], size) / np.bincount(cell[usable], minlength=size)
+            value = totals(cell, sums, size) / np.bincount(cell, minlength=size)
         kinds = world.pair_action if by_action else np.zeros(size, np.int64)
-        low, high = _spans(
-            cell[usable], survey.fit.tail[usable], sums[usable] - value[cell[usable]], kinds, survey.enough
-        )
-
-        # The agent's usual actions have far more data than the others, so each sort is checked apart.
-        usual = self.model.policy >= 0.5 if by_action else np.ones(size, bool)
-        error = fresh_sums - value[fresh_cell]
-        miss = np.maximum(low[fresh_cell] - error, error - high[fresh_cell])
-        checked = ~np.isnan(miss) & (by_action | ~survey.fresh.nudged)
-        checked &= seen if (checked & seen).sum() >= survey.enough else True
-        misses = (miss[checked & (usual[fresh_cell] == sort)] for sort in (False, True))
-        margins = np.array(
-            [max(np.quantile(m, 0.95, method="higher"), 0) if len(m) else np.inf for m in misses]
-        )
-        margin = (margins[usual.astype(int)] if survey.origin is None else 0) + survey.doubt * np.nanmax(
-            abs(sums), initial=0
-        ) * (primitive.discount is None)
+        low, high = _spans(cell, tail, sums - value[cell], kinds, survey.enough)
+        margin: Any = survey.doubt * abs(sums).max(initial=0) * (primitive.discount is None)
+        if survey.origin is None:
+            # The agent's usual actions have far more data than the others, so each sort is checked apart.
+            usual = self.model.policy >= 0.5 if by_action else np.ones(size, bool)
+            error = fresh_sums - value[fresh_cell]
+            miss = np.maximum(low[fresh_cell] - error, error - high[fresh_cell])
+            checked = ~np.isnan(miss) & (by_action | ~survey.fresh.nudged) & survey.fresh.clear
+            own, other = (
+                _margin(miss[among], len(np.unique(survey.fresh.tail[among])))
+                for among in (checked & usual[fresh_cell], checked & ~usual[fresh_cell])
+            )
+            margin = margin + np.where(usual, own, max(own, other))
         ended = world.ended[world.pair_state] if by_action else world.ended
         value, low, high = (
             np.where(ended, 0.0, x) for x in (value, value + low - margin, value + high + margin)
         )
         return value, low, high
 
-    def _sums(self, primitive: Primitive, targets: tuple[Target, ...]) -> tuple[Floats, Floats, Mask]:
-        """From each step onward, in both sets of rollouts; and which fresh sums are nearly all real."""
+    def _sums(self, primitive: Primitive, targets: tuple[Target, ...]) -> tuple[Floats, Floats]:
+        """From each step onward, in both sets of rollouts."""
         world, survey = self.world, self.survey
         amounts, final, stops = summed(primitive, targets, world, self.gamma)
         discount = self.gamma if primitive.discount is None else float(primitive.discount)
@@ -137,7 +131,7 @@ class SampledSource(LearnedSource):
                 np.where(total + rest * chance[place] > 0.5, x, np.nan)
                 for (total, rest, place), x in zip(runs, (sums, fresh), strict=True)
             )
-        return sums, fresh, ahead(1, amounts)[1] <= 1 - SEEN
+        return sums, fresh
 
     def _to_the_end(self, total: Floats, counted: Mask | bool) -> Floats:
         """Each region's mean, over the fresh runs that last to the end of their episodes.
@@ -145,7 +139,7 @@ class SampledSource(LearnedSource):
         Without a discount a slight risk would add up to certainty, so these sums go no further.
         """
         fresh, size = self.survey.fresh, len(self.world.states)
-        whole = np.append(fresh.first[1:], True)[fresh.last][fresh.tail] & ~fresh.nudged & counted
+        whole = fresh.clear & ~fresh.nudged & counted
         state = self.survey.steps[1].state[whole]
         count = np.bincount(state, minlength=size)
         return np.where(
@@ -179,6 +173,13 @@ class SampledSource(LearnedSource):
         return [
             np.searchsorted(known, code(world.first_pair[s.state] + s.action, s)) for s in self.survey.steps
         ]
+
+
+def _margin(misses: Floats, runs: int) -> float:
+    """What covers 95% of such misses, allowing a standard error for having seen only so many separate runs."""
+    if not runs:
+        return np.inf
+    return max(float(np.quantile(misses, min(0.95 + (0.95 * 0.05 / runs) ** 0.5, 1), method="higher")), 0)
 
 
 def _spans(cell: Ints, tail: Ints, error: Floats, kinds: Ints, enough: int) -> tuple[Floats, Floats]:

@@ -59,6 +59,7 @@ class Landmarks:
                 int(states[i]): world.events.covering(passed[entered == i]) for i in order if share[i] >= FEW
             }
             goal = int(world.next_state[routes.last.argmax()]) if routes.last.any() else None
+            goal = goal if goal is not None and self._milestones[world.next_state == goal].any() else None
             narrow = (
                 self._bottleneck(state, routes)
                 if goal is not None and next(iter(found), goal) == goal
@@ -119,7 +120,18 @@ class Landmarks:
         for members in events.sets.values():
             notable |= members[world.next_state] & ~members[world.outcome_state]
         fair = (world.reward >= events.usual_reward) & moves | (world.reward > max(events.usual_reward, 0))
-        return np.asarray(notable & fair | events.masks[END])
+        return np.asarray(
+            notable & fair & ~self._drains(notable & fair)[world.next_state] | events.masks[END]
+        )
+
+    def _drains(self, progress: Mask) -> Mask:
+        """The states that are never left, and mostly entered by failing: arrays often send every ending to one."""
+        world, size = self.world, len(self.world.states)
+        moves = world.next_state != world.outcome_state
+        entries, fruitful = (
+            np.bincount(world.next_state[moves & each], minlength=size) for each in (True, progress)
+        )
+        return np.asarray(~marked(world.outcome_state[moves], size) & (2 * fruitful < entries))
 
 
 def least_known(model: ExactSource, state: int, actions: tuple[int, int]) -> tuple[int, int, int] | None:

@@ -62,7 +62,7 @@ def write_agent(path: Location, agent: SavedAgent) -> None:
         "states": list(seen.states.keys),
         "actions": list(seen.actions.keys),
         "descriptions": [describe(state) for state in range(len(seen.states))] if describe else [],
-        "vocabulary": vocabulary_data(seen.vocabulary),
+        "vocabulary": vocabulary_data(seen.vocabulary, seen.states),
         "notes": seen.notes,
         "policies": list(seen.policies),
         "measures": {name: measured.weight for name, measured in seen.measured.items()},

@@ -28,6 +28,7 @@ class Rollouts:
     ends: Mask
     first: Mask
     nudged: Mask  # the action was a random one
+    clear: Mask  # no further nudge was due in the episode, whether or not it would last that long
 
     @cached_property
     def last(self) -> Mask:
@@ -66,12 +67,17 @@ def watch(
 ) -> Rollouts:
     """Episodes side by side, so that the policy is asked in batches. Nudges show what other actions lead to.
 
-    If not `often`, half of the episodes have no nudge, and the others one.
+    If not `often`, half of the episodes have no nudge, and the others one, early or late.
     """
 
     def wait(count: int) -> Floats:
         spared = (random.random(count) < 0.5) & (not often)
-        return np.where(spared, np.inf, random.geometric(1 / NUDGE_EVERY, count) - 1)
+        return np.where(
+            spared,
+            np.inf,
+            random.geometric(1 / (NUDGE_EVERY * (1 if often else random.choice([0.2, 1, 4], count))), count)
+            - 1,
+        )
 
     now = np.array([np.ravel(lane.reset(seed=int(random.integers(2**31)))[0]) for lane in lanes], float)
     (age, left, push), due, rows = np.zeros((3, len(lanes)), int), wait(len(lanes)), []
@@ -82,7 +88,9 @@ def watch(
         due[begins] += left[begins] + wait(begins.sum()) if often else np.inf
         action = np.where(left > 0, push, _drawn(choices, random))
         after, reward, ends, cut = _step(lanes, action)
-        rows.append((now, choices, action, reward, after, ends, age == 0, left > 0))
+        rows.append(
+            (now, choices, action, reward, after, ends, age == 0, left > 0, (due == np.inf) & (left <= 1))
+        )
         now, age, left = after.copy(), age + 1, np.maximum(left - 1, 0)
         for i in np.flatnonzero(ends | cut | (age == EPISODE)):
             now[i], age[i], left[i], due[i] = np.ravel(lanes[i].reset()[0]), 0, 0, wait(1)[0]
@@ -101,7 +109,7 @@ def branch(
         action = np.where(first, going % choices.shape[1], _drawn(choices, random))
         after, reward, ends, _ = _step([lanes[i] for i in going], action)
         nudged = first & (choices[np.arange(len(going)), action] < 1)
-        rows.append((going, now, choices, action, reward, after, ends, first, nudged))
+        rows.append((going, now, choices, action, reward, after, ends, first, nudged, first | True))
         if not len(going := going[~ends]):
             break
         now = after[~ends]
