@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from ..explain import pictures
 from ..explain.verdicts import told
 from ..files import Location, printable
 from ..language.diagnostics import RuleError
@@ -27,6 +28,13 @@ class Validation(Report):
         return printable(told(self))
 
     __repr__ = __str__
+
+    def html(self) -> str:
+        """One page that needs nothing else."""
+        return pictures.pages.page("validation", reports=[self])
+
+    def _repr_html_(self) -> str:
+        return pictures.pages.cell("validation", reports=[self])
 
 
 def validate(

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
+from ..files import write_text
 from .common import SOLVING, Json, Options, World, app, show, show_json, with_options
 from .progress import working
+from .workbench import Html
 
 Top = Annotated[int, typer.Option(min=1, help="How many states to tell of.")]
 
@@ -24,6 +26,7 @@ def audit(
     fail_above: Annotated[
         str | None, typer.Option(metavar="LOSS", help="Exit with status 1 past this loss, such as 0.5 or 1%.")
     ] = None,
+    html: Html = None,
     as_json: Json = False,
 ) -> None:
     """Value a --policy against the best achievable, and rank its faults by the return they cost."""
@@ -38,6 +41,8 @@ def audit(
     with working(SOLVING) as update:
         reasoner = options.open(world, update)
         found, mended = reasoner.audit(top), reasoner.repair(repair) if repair else None
+    if html:
+        write_text(html, found.html())
     if as_json:
         gain = mended and {
             "file": str(repair),

@@ -10,6 +10,7 @@ from ..errors import ProofError
 from ..files import write_text
 from .common import SOLVING, Json, Options, World, app, show, show_json, with_options
 from .progress import working
+from .workbench import Html
 
 
 @app.command()
@@ -23,6 +24,9 @@ def why(
     ] = None,
     versus: Annotated[str | None, typer.Option(metavar="B", help="Compare it with this action.")] = None,
     proof: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the proof, for 'verify'.")] = None,
+    html: Html = None,
+    dot: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the proof for Graphviz.")] = None,
+    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the proof.")] = None,
     as_json: Json = False,
 ) -> None:
     """Explain an action: why it, why not it, or why it rather than another."""
@@ -30,6 +34,9 @@ def why(
         answer = options.open(world, update).why(state, action, versus=versus)
     if proof:
         write_text(proof, json.dumps(answer.proof.to_json(), allow_nan=False, indent=1) + "\n")
+    for path, render in [(html, answer.html), (dot, answer.dot), (svg, answer.svg)]:
+        if path:
+            write_text(path, render())
     show_json(answer.to_json()) if as_json else show(str(answer))
 
 

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..files import write_text
 from .common import Json, Options, Rules, Seed, app, show, show_json, with_options
 from .progress import working
+from .workbench import Html
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with a minus
@@ -31,10 +32,12 @@ def validate(
         Path | None, typer.Option(metavar="FILE", help="Append the rules that pass to this file.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The name under which to add a formula.")] = None,
+    html: Html = None,
     as_json: Json = False,
 ) -> None:
     """Prove rules, or refute them with a tiny world. Exits with status 1 unless all pass."""
     from ..api.rules import validate_all
+    from ..explain import pictures
     from ..language.append import append_rule
     from ..language.rulebook import book_of
 
@@ -61,6 +64,8 @@ def validate(
     if save and (first := next((report.counterexample for report in found if report.counterexample), None)):
         write_text(save, json.dumps(first.to_file()) + "\n")
         told.append(f"Saved the world to {save}. Use it with --gamma {first.gamma}.")
+    if html:
+        write_text(html, pictures.pages.page("validation", reports=found))
     show_json([report.to_json() for report in found]) if as_json else show("\n\n".join(told))
     raise typer.Exit(0 if all(report.passed for report in found) else 1)
 

@@ -13,7 +13,6 @@ from ..reasoning.contrast import Contrast
 from ..reasoning.justify import Justification
 from ..reasoning.landmarks import Landmarks
 from ..reasoning.proof import Proof, Verdict
-from ..world.arrays import Floats
 from ..world.model import World
 from . import pictures
 from .english import Sentence, english, thin_data
@@ -29,7 +28,7 @@ class Answer:
     notes: list[str]
     why: Justification
     words: Words
-    observation: Floats | None = None  # the one asked about, where a state is a region of many
+    landmarks: Landmarks
 
     @property
     def text(self) -> str:
@@ -109,7 +108,7 @@ class Answer:
 
     def dot(self) -> str:
         """The proof, for Graphviz."""
-        return pictures.pages.proof_dot(self)
+        return pictures.proofs.dot(self)
 
     def svg(self) -> str:
         """The proof, drawn."""
@@ -168,7 +167,7 @@ def explain(why: Justification, source: Source, landmarks: Landmarks) -> Answer:
         notes.append("These are estimates from experience.")
     elif not source.world.reachable[why.state]:
         notes.append("Note that this state is unreachable from the start.")
-    return Answer(english(why, words, notes), [*notes, *source.notes], why, words)
+    return Answer(english(why, words, notes), [*notes, *source.notes], why, words, landmarks)
 
 
 def _name_landmarks(proof: Proof, source: Source, landmarks: Landmarks) -> None:

@@ -12,6 +12,7 @@ from ..primitives.estimate import Estimate
 from ..primitives.source import Source
 from ..reasoning import faults
 from ..reasoning.proof import Proof
+from . import pictures
 from .answer import WIDTH, Answer
 from .english import told_route
 from .habits import place
@@ -101,6 +102,13 @@ class Audit:
         return printable("\n\n".join(textwrap.fill(part, WIDTH) for part in parts))
 
     __repr__ = __str__
+
+    def html(self) -> str:
+        """One page that needs nothing else."""
+        return pictures.pages.page("audit", audit=self)
+
+    def _repr_html_(self) -> str:
+        return pictures.pages.cell("audit", audit=self)
 
 
 def finding(fault: faults.Fault, answer: Answer, source: Source, *, trapped: bool, always: bool) -> Finding:

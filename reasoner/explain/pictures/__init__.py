@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import notation, pages, terminal
+    from . import notation, pages, proofs, terminal
 
-__all__ = ["notation", "pages", "terminal"]
+__all__ = ["notation", "pages", "proofs", "terminal"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,93 +1,72 @@
-"""The route to draw for an action: the likeliest one under the agent's policy, by way of the proof's landmarks."""
+"""The route to draw for an action: at each fork, the way that most successful episodes go."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary
+from collections import defaultdict
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-from scipy.sparse import csgraph, csr_array
-
-from ...primitives.exact import ExactSource
 from ...reasoning.justify import route
 
 if TYPE_CHECKING:
     from ..answer import Answer
 
-AIMLESS = 60  # steps drawn past the last landmark
-STEP = 1e-6  # the cost of a sure step, so that of equally likely routes the shortest wins
-
-_graphs: WeakKeyDictionary[ExactSource, Any] = WeakKeyDictionary()
+STEPS = 200  # far more than a picture has room for
 
 
 class Journey(NamedTuple):
     action: int
     states: list[int]  # from the one asked about
-    landmarks: dict[int, str]  # with their names, in the order of arrival
+    landmarks: dict[int, str]  # those of the proof, with their names, in the order of arrival
     label: str
 
 
 def journeys(answer: "Answer") -> list[Journey]:
     """That of the action asked about, and that of the action which it is set against, if there is one."""
-    why, words = answer.why, answer.words
-    beater = next((found.better for found in reversed(why.contrasts) if found.worse == why.action), None)
-    rival = beater if why.versus is None else why.versus
-    actions = [why.action] if rival is None else [why.action, rival]
-    stops = [[l for _, l in route(why.proof, why.question.about("Q", a))] for a in actions]
-    found = []
-    for action, own in zip(actions, stops, strict=True):
-        states = _states(words.source.model, why.state, action, own or max(stops, key=len))
-        names = {l: why.proof.names.get(l) or words.world.states.phrase(l) for l in own if l in states[1:]}
-        sure = words.source.exact and words.world.deterministic and _is_sure(words.source.model, states[1:-1])
-        label = f"{'the' if sure else 'the likeliest'} route after {words.action(action)}"
-        found.append(Journey(action, states, names, label))
-    return found
+    why = answer.why
+    beaters = [found.better for found in reversed(why.contrasts) if found.worse == why.action]
+    rivals = [why.versus, *beaters, why.own, *(why.values if answer.words.regional else ())]
+    actions = [a for a in dict.fromkeys([why.action, *rivals]) if a is not None]
+    return [journey(answer, action) for action in actions[:2]]
 
 
 def landmarks_of(routes: list[Journey]) -> dict[int, tuple[int, str]]:
     """Each landmark's number and name."""
-    names = {state: name for journey in routes for state, name in journey.landmarks.items()}
+    names = {state: name for each in routes for state, name in each.landmarks.items()}
     return {state: (i, name) for i, (state, name) in enumerate(names.items(), 1)}
 
 
-def _is_sure(model: ExactSource, states: list[int]) -> bool:
-    return all(model.policy[model.world.pair(s, model.choice(s))] == 1 for s in states)
+def journey(answer: "Answer", action: int) -> Journey:
+    """The likeliest single path would mislead: on ice, it is the short and deadly one that few episodes take."""
+    why, words, world, policy = answer.why, answer.words, answer.words.world, answer.words.source.model.policy
+    passed = answer.landmarks.posterior.routes(why.state, action).passed
 
+    def outcomes(state: int) -> range:
+        return range(*world.first_outcome[world.first_pair[state : state + 2]])
 
-def _states(model: ExactSource, state: int, action: int, stops: list[int]) -> list[int]:
-    world, graph = model.world, _graph(model)
-    outcomes = world.outcomes(state, action)
-    if not outcomes:
-        return [state]
-    ahead, inverse = np.unique(world.next_state[outcomes], return_inverse=True)
-    first = _cost(np.bincount(inverse, world.probability[outcomes]))
-    path = [state]
-    for stop in stops:
-        # One search, backward from the stop, serves every outcome of the first step.
-        cost, onward = csgraph.dijkstra(graph.T, indices=stop, return_predecessors=True)
-        at = path[-1] if path[1:] else int(ahead[(first + cost[ahead]).argmin()])
-        if cost[at] < np.inf:
-            path += [at] * (len(path) == 1)
-            while path[-1] != stop:
-                path.append(int(onward[path[-1]]))
-    path += [int(ahead[first.argmin()])] * (len(path) == 1)
-    for _ in range(AIMLESS):
-        row = slice(*graph.indptr[path[-1] : path[-1] + 2])
-        if row.start == row.stop or path[-1] in path[1:-1]:
-            break
-        path.append(int(graph.indices[row][graph.data[row].argmin()]))
-    return path
+    @cache
+    def flow(state: int) -> dict[int, float]:
+        found = defaultdict[int, float](float)
+        for outcome in outcomes(state):
+            found[int(world.next_state[outcome])] += passed[outcome]
+        return found
 
+    def traffic(outcome: int) -> tuple[bool, float, float]:
+        """Steps that are undone cancel out."""
+        here, there = states[-1], int(world.next_state[outcome])
+        if not states[1:]:
+            return True, passed[outcome], world.probability[outcome]
+        chance = world.probability[outcome] * policy[world.outcome_pair[outcome]]
+        return bool(passed[outcome]), flow(here)[there] - flow(there)[here], chance
 
-def _graph(model: ExactSource) -> Any:
-    """The cost of each move that the agent may make."""
-    if model not in _graphs:
-        world = model.world
-        chance = model.policy[world.outcome_pair] * world.probability
-        graph = csr_array((chance, (world.outcome_state, world.next_state)), shape=(len(world.states),) * 2)
-        graph.eliminate_zeros()
-        graph.data = _cost(graph.data)
-        _graphs[model] = graph
-    return _graphs[model]
-
-
-def _cost(chance: Any) -> Any:
-    return STEP - np.log(np.minimum(chance, 1))
+    states, options, sure = [why.state], list(world.outcomes(why.state, action)), words.source.exact
+    while options and len(states) <= STEPS:
+        fresh = [outcome for outcome in options if world.next_state[outcome] not in states[1:]]
+        moving = [outcome for outcome in fresh if passed[outcome] and world.next_state[outcome] != states[-1]]
+        sure &= len(options) == 1
+        states.append(int(world.next_state[max(moving or fresh or options, key=traffic)]))
+        options = [
+            outcome for outcome in outcomes(states[-1]) if fresh and policy[world.outcome_pair[outcome]]
+        ]
+    stops = [landmark for _, landmark in route(why.proof, why.question.about("Q", action))]
+    names = {stop: why.proof.names.get(stop) or world.states.phrase(stop) for stop in stops}
+    kind = "route" if sure else "usual successful route" if passed.any() else "usual route"
+    return Journey(action, states, names, f"the {kind} after {words.action(action)}")

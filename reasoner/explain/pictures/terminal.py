@@ -4,7 +4,7 @@ from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING
 
 from ...world.layout import HEADINGS
-from .journey import journeys, landmarks_of
+from .journey import journey, landmarks_of
 from .window import Window
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ def drawn(answer: "Answer") -> str:
     layout, state = answer.words.world.layout, answer.why.state
     if not layout or layout.cells[state, 0] < 0:
         return ""
-    journey = journeys(answer)[0]
-    way = [(row, column) for row, column in layout.cells[journey.states].tolist()]
+    route = journey(answer, answer.why.action)
+    way = [(row, column) for row, column in layout.cells[route.states].tolist()]
     window = Window.around(layout, way, ROWS, COLUMNS)
     marks = {(row, column): layout.marks[row][column] for row, column in window.cells()}
     signs = {cell: SIGNS.get(mark, mark[:1]) for cell, mark in marks.items()}
@@ -33,8 +33,8 @@ def drawn(answer: "Answer") -> str:
     signs |= {cell: LINES[side] for cell, side in sides.items() if side and not marks.get(cell)}
 
     facing = "" if layout.headings is None else f", facing {HEADINGS[layout.headings[state]]}"
-    key = [f"@ here{facing}", f"━ {journey.label}"]
-    for landmark, (number, name) in landmarks_of([journey]).items():
+    key = [f"@ here{facing}", f"━ {route.label}"]
+    for landmark, (number, name) in landmarks_of([route]).items():
         cell = tuple(layout.cells[landmark].tolist())
         signs[cell] = str(number % 10)
         key.append(f"{number} {name}" + ", here" * (cell == way[0]) + ", out of view" * (cell not in marks))
