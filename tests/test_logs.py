@@ -7,8 +7,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from reasoner import InputError, Learning, Reasoner, load_agent, train
-from reasoner.sources import logs, recording
+from reasoner import InputError, Learning, Reasoner, limits, load_agent, train
+from reasoner.sources import logs
 
 HEADER = "state,action,reward,next_state,terminated,truncated\n"
 ROWS = [(2, 1, -0.5, 0, False, False), (0, 0, 1.5, 1, True, False), (2, 0, 0.25, 1, True, False)] * 2
@@ -113,7 +113,7 @@ def test_the_logged_policy_survives_saving(write, run, tmp_path):
 
 
 def test_pooling_many_rewards_keeps_the_mean_and_the_spread(monkeypatch):
-    monkeypatch.setattr(recording, "OUTCOMES", 100)
+    monkeypatch.setattr(limits, "LOG_OUTCOMES", 100)
     random, seen = np.random.default_rng(0), []
     action = random.integers(2, size=20_000)
     reward = random.normal(action, 1 + 9 * action)

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
-from reasoner import InputError, Learning, Reasoner, load_agent, train
-from reasoner.sources import grid_states
+from reasoner import InputError, Learning, Reasoner, limits, load_agent, train
 from reasoner.sources.environment import from_environment, make
 
 # The forest of pymdptoolbox's manual: wait or cut, with a fire one year in ten.
@@ -176,7 +175,7 @@ def test_a_minigrid_that_is_not_a_function_of_its_state_is_refused(monkeypatch):
     stacked = gym.wrappers.FrameStackObservation(wrappers.ImgObsWrapper(make("MiniGrid-Empty-5x5-v0", {})), 2)
     with pytest.raises(InputError, match="more than the state"):
         from_environment(stacked).states.observation(0)
-    monkeypatch.setattr(grid_states, "GRID_STATES", 100)
+    monkeypatch.setattr(limits, "GRID_STATES", 100)
     with pytest.raises(InputError, match="limit of 100"):
         Reasoner(env)
 

@@ -10,7 +10,7 @@ from ..language.rulebook import RuleFiles, book_of
 from ..primitives.exact import ExactSource
 from ..primitives.learned import LearnedSource
 from ..primitives.sampled import SampledSource
-from ..primitives.source import DISCOUNT, Source
+from ..primitives.source import DISCOUNT, Source, checked_discount
 from ..primitives.taught import Facts
 from ..reasoning.landmarks import Landmarks
 from ..reasoning.search import Budget
@@ -48,12 +48,14 @@ class Subject:
         self.rules, self.budget = admitted(book_of(rules)), budget or Budget()
         self._learning, self._reward_range, self._facts = learning or Learning(), reward_range, Facts()
         words = self._vocabulary = Vocabulary() if vocabulary is None else load_vocabulary(vocabulary)
-        self.survey = self._surveyed(world, policy, DISCOUNT if gamma is None else gamma)
+        self.survey = self._surveyed(world, policy, DISCOUNT if gamma is None else checked_discount(gamma))
         self._known, self._notes = (
             (self.survey.world, ()) if self.survey else opened(world, self._learning, self.rules)
         )
         known = self._known
         self.world = (known if isinstance(known, World) else known.experience.world()).named(words)
+        if vocabulary is not None:
+            self.world.events  # noqa: B018  (a faulty vocabulary shows now)
         self.policy = self.survey.policy if self.survey else None if policy is None else self._read(policy)
         self.gamma = gamma if gamma is not None else DISCOUNT if isinstance(known, World) else known.gamma
         self.source = self._source(self.gamma, self.policy)

@@ -14,6 +14,7 @@ from ..reasoning.justify import Justification
 from ..reasoning.landmarks import Landmarks
 from ..reasoning.proof import Proof, Verdict
 from ..world.model import World
+from ..world.names import numbers_in
 from . import pictures
 from .english import Sentence, english, thin_data
 from .tree import Derivation
@@ -187,7 +188,9 @@ def _name_landmarks(proof: Proof, source: Source, landmarks: Landmarks) -> None:
             event = passage.entrances.get(state)
             if state == passage.bottleneck:
                 proof.names[state] = f"a bottleneck ({world.states.phrase(state)})"
-            if not event or not (event in world.vocabulary.events or isinstance(world.label(state), int)):
+            if not event or not (
+                event in world.vocabulary.events or event in world.measures or _is_numbered(world, state)
+            ):
                 continue
             if landmarks.coincide(state, event, *origin):
                 proof.names[state] = event
@@ -197,3 +200,7 @@ def _name_landmarks(proof: Proof, source: Source, landmarks: Landmarks) -> None:
                 and not world.states.name(state)
             ):
                 proof.names[state] = f"{world.states.phrase(state)} (where {event} can be won)"
+
+
+def _is_numbered(world: World, state: int) -> bool:
+    return isinstance(key := world.label(state), int) or bool(numbers_in(key))

@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 from lark import Lark, Token, UnexpectedInput
 
+from .. import limits
 from ..errors import InputError
 from ..language.diagnostics import Span
 from ..language.syntax import parse
@@ -20,9 +21,6 @@ from .lexicon import Lexicon, Name, Word, spelled_out, words_of
 from .nearest import nearest
 from .reading import KINDS, Reading
 
-QUESTION_CHARACTERS = 1_000  # LIMIT
-QUESTION_WORDS = 60  # LIMIT, outside a formula
-QUESTION_SPLITS = 200  # LIMIT, on the ways to tell a question's names from its other words
 NAMES = 3  # no question has more
 SLOTS = {"rival": "versus", "rule": "formula", "eval": "formula"}  # the others are named as in the grammar
 Split = tuple[str | Name, ...]
@@ -55,11 +53,11 @@ class Reader:
         self.world, self._find_state, self._lexicon = world, find_state, _lexicon(world)
 
     def read(self, text: str) -> Reading:
-        if len(text) > QUESTION_CHARACTERS:
-            raise InputError(f"This question is over the limit of {QUESTION_CHARACTERS:,} characters.")
+        if len(text) > limits.QUESTION_CHARACTERS:
+            raise InputError(f"This question is over the limit of {limits.QUESTION_CHARACTERS:,} characters.")
         text = normalize("NFC", text)
         words = words_of(text)
-        names = list(self._lexicon.names(text, words)) if len(words) <= QUESTION_WORDS else []
+        names = list(self._lexicon.names(text, words)) if len(words) <= limits.QUESTION_WORDS else []
         faults: list[InputError] = []
         strangers = _strangers(text, words, names)
         for splits in (_splits(words, names), _around_formula(text), _splits(words, strangers)):
@@ -107,7 +105,7 @@ class Reader:
         return finders[name.kind](name.key) if name.kind in finders else name.key
 
     def _nearest(self, words: list[Word], names: list[Name]) -> list[Reading]:
-        said = [each for word in words[:QUESTION_WORDS] for each in spelled_out(word.text)]
+        said = [each for word in words[: limits.QUESTION_WORDS] for each in spelled_out(word.text)]
         found: dict[str, list[Any]] = {"action": [], "state": [], "target": []}
         for name in names[:20]:
             before = words[name.start - 1].text if name.start else ""
@@ -131,8 +129,8 @@ def _noting(faults: list[InputError]) -> Iterator[None]:
 
 def _splits(words: list[Word], names: list[Name]) -> Iterator[Split]:
     """Each way to take every word as part of a name or as a word of the grammar, longer names first."""
-    if len(words) > QUESTION_WORDS:
-        raise InputError(f"It is over the limit of {QUESTION_WORDS} words.")
+    if len(words) > limits.QUESTION_WORDS:
+        raise InputError(f"It is over the limit of {limits.QUESTION_WORDS} words.")
     after: dict[int, list[Split]] = {len(words): [()]}
     for at in reversed(range(len(words))):
         ways: list[Split] = [
@@ -144,7 +142,7 @@ def _splits(words: list[Word], names: list[Name]) -> Iterator[Split]:
         ]
         if _is_grammar(words[at].text):
             ways += [(*spelled_out(words[at].text), *rest) for rest in after[at + 1]]
-        if len(ways) > QUESTION_SPLITS:
+        if len(ways) > limits.QUESTION_SPLITS:
             raise InputError("Too many of its words could be names. Put the names in quotes.")
         after[at] = ways
     yield from after[0]

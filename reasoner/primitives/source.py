@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -52,7 +52,11 @@ class Source(ABC):
         self.world, self.book, self.gamma = world, book, checked_discount(gamma)
         self.notes = world.notes
         self.estimate = lru_cache(maxsize=20_000)(self._estimate)
-        self.evaluate = self.evaluator(self.estimate)
+        vars(self).pop("evaluate", None)
+
+    @cached_property
+    def evaluate(self) -> Intervals:
+        return self.evaluator(self.estimate)
 
     @abstractmethod
     def general_value(

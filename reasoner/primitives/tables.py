@@ -44,15 +44,16 @@ def values(world: World, gamma: float) -> Floats | None:
     if residual < 1e-15 * size / (1 - gamma):  # lost in rounding
         return None
     # Where the world mixes fast, all values soon change alike, and the rest of that change sums in closed form.
-    v, rows, before = np.zeros(len(ended)), np.empty(len(ended), np.int64), np.inf
+    v, rows, spans = np.zeros(len(ended)), np.empty(len(ended), np.int64), [np.inf] * 3
     while True:
         new = table_kernels.improve(*arrays, gamma, reward, v, rows)
         least, most = (change := new - v).min(), change.max()
         if most - least <= 2 * residual:
             return np.asarray((new + gamma / (1 - gamma) * (least + most) / 2) * ~ended)
-        if most - least > before / 3 or np.count_nonzero(change) < len(v) / 2:
+        if most - least > spans[-3] / 10 or np.count_nonzero(change) < len(v) / 2:
             break
-        v, before = table_kernels.follow(*arrays[1:], gamma, reward, new, rows, EVALUATIONS), most - least
+        spans.append(most - least)
+        v = table_kernels.follow(*arrays[1:], gamma, reward, new, rows, EVALUATIONS)
     # From below, values rise at once along any way out.
     v = new if reward.min() >= 0 else np.where(ended, 0, new + gamma / (1 - gamma) * min(least, 0))
     return v if table_kernels.settle(*arrays, gamma, reward, v, residual, SWEEPS) else None

@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
+from .. import limits
 from ..errors import InputError
 from ..world.listing import Listing
 from .trial import SPOT_CHECK, is_harmless, layers, name_of, private_copy
 
-GRID_STATES = 300_000  # LIMIT: states of one MiniGrid layout
 WALK = 3_000  # real steps, to check an environment that is not one of MiniGrid's own, bare
 TRACKED = {"agent_pos", "agent_dir", "carrying", "step_count", "gen_obs"}
 
@@ -61,8 +61,10 @@ class Grid:
             rows.append((s, a, t, reward, successor.ended))
             if t == len(self.states):
                 self.states.append(successor)
-            if t == GRID_STATES:
-                raise InputError(f"This layout of {self.name} has over the limit of {GRID_STATES:,} states.")
+            if t == limits.GRID_STATES:
+                raise InputError(
+                    f"This layout of {self.name} has over the limit of {limits.GRID_STATES:,} states."
+                )
         table = np.array(rows, float).T
         state, action, entered = table[:3].astype(np.int64)
         listing = Listing(state, action, np.ones(len(rows)), entered, table[3], table[4] > 0)

@@ -12,8 +12,6 @@ from ..errors import InputError, suggest
 from ..world.experience import Reading
 from .multi_objective import component_names
 
-INFO_EVENTS = 100  # LIMIT: events made from `info`, where each text counts as one
-
 
 class Meter:
     """With no `weights`, those of MO-Gymnasium's LinearReward are used, or else 1 for each component."""
@@ -89,6 +87,6 @@ class Meter:
                 f"The info entry {key!r} is {value!r:.60}. To be counted it must be one number, a flag or a text."
             )
         self._events[key] = None
-        if len(self._events) > INFO_EVENTS:
-            raise InputError(f"The info entries make over {INFO_EVENTS} events, such as {key!r:.60}.")
+        if len(self._events) > limits.INFO_EVENTS:
+            raise InputError(f"The info entries make over {limits.INFO_EVENTS} events, such as {key!r:.60}.")
         return key, float(np.ravel(value)[0])

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from .. import limits
 from ..errors import InputError, extra
 from ..files import Location, read_json
 from .components import names_of
 
 DATA = "main_data.hdf5"
-COMPONENTS = 2_000  # LIMIT: numbers in one observation of a dataset
 COLUMNS = {"action": "actions", "reward": "rewards", "terminated": "terminations", "truncated": "truncations"}
 
 
@@ -58,7 +58,9 @@ def _actions(metadata: Path) -> Sequence[int]:
         space = json.loads(read_json(metadata)["action_space"]) if metadata.exists() else {}  # type: ignore[index]
         if space.get("type", "Discrete") != "Discrete":
             raise InputError(f"Its actions are a {space['type']}, and only discrete ones can be explained.")
-        return range(space.get("start", 0), space.get("start", 0) + min(space.get("n", 0), COMPONENTS))
+        return range(
+            space.get("start", 0), space.get("start", 0) + min(space.get("n", 0), limits.DATASET_NUMBERS)
+        )
     except InputError as error:
         raise InputError(f"{metadata}: {error}") from error
     except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -89,8 +91,8 @@ def _parts(node: Any, name: str) -> Iterator[tuple[str, Any]]:
             )
             yield from _parts(node[key], stem)
         return
-    if node.size > COMPONENTS * len(node):
-        raise InputError(f"An observation has over the limit of {COMPONENTS:,} numbers.")
+    if node.size > limits.DATASET_NUMBERS * len(node):
+        raise InputError(f"An observation has over the limit of {limits.DATASET_NUMBERS:,} numbers.")
     values = node[()].reshape(len(node), -1)
     if values.dtype.kind == "f" and not (values == values.round()).all():
         raise InputError("Its observations are continuous, and a log needs discrete states and actions.")

@@ -15,7 +15,6 @@ from ..world.vocabulary import Vocabulary
 from .components import component_words, names_of
 
 LISTED = 10_000  # with more combinations than this, states are numbered as they are seen
-OBSERVED_NUMBERS = 20_000_000  # LIMIT: in all the distinct observations of an environment that is learned
 
 
 class Stray(InputError):
@@ -62,7 +61,7 @@ class Observations:
 
     def _admit(self, numbers: Any) -> None:
         parts, count = (numbers,) if self.single else numbers, len(self.position)
-        if count >= min(limits.LEARNED_STATES, OBSERVED_NUMBERS // len(self.ranges)):
+        if count >= min(limits.LEARNED_STATES, limits.KEPT_NUMBERS // len(self.ranges)):
             raise InputError(
                 f"{self.name} has shown {count:,} distinct observations of {len(self.ranges):,} numbers, "
                 "which is the limit. Wrap it so that it shows less."

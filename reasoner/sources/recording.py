@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 import polars as pl
 
+from .. import limits
 from ..errors import InputError
 from ..world.events import REWARD_CLASSES
 from ..world.experience import Experience, Reading, Transitions
@@ -16,7 +17,6 @@ from .components import component_words, names_of
 from .load import is_frame, kind_of_file
 from .logs import Log, positions
 
-OUTCOMES = 200_000  # LIMIT: distinct rows of a log, beyond which close rewards are pooled
 GAPS = 1_000  # a numbering is filled in if it stays under this, or if a quarter of it is seen
 OUTCOME = ["state", "action", "next_state", "ends"]
 
@@ -81,7 +81,7 @@ def _has_many_rewards(steps: pl.DataFrame) -> bool:
         steps.select(pl.struct(columns).hash().approx_n_unique()).item()
         for columns in (["reward"], OUTCOME, [*OUTCOME, "reward"])
     )
-    return bool(outcomes > max(OUTCOMES, 2 * transitions) and rewards > 2 * REWARD_CLASSES)
+    return bool(outcomes > max(limits.LOG_OUTCOMES, 2 * transitions) and rewards > 2 * REWARD_CLASSES)
 
 
 def _pooled(steps: pl.DataFrame) -> pl.DataFrame:

@@ -28,7 +28,7 @@ class Rollouts:
     ends: Mask
     first: Mask
     nudged: Mask  # the action was a random one
-    clear: Mask  # no further nudge was due in the episode, whether or not it would last that long
+    clear: Mask  # enough is due to follow without a nudge, whether or not the episode lasts that long
 
     @cached_property
     def last(self) -> Mask:
@@ -42,9 +42,9 @@ class Rollouts:
 
     @cached_property
     def undisturbed(self) -> Mask:
-        """The steps that no nudge came before, in their episodes."""
+        """The steps of episodes with no nudge."""
         nudges = np.cumsum(self.nudged)
-        return np.asarray(nudges == np.maximum.accumulate((nudges - self.nudged) * self.first))
+        return np.asarray(self.clear & (nudges == np.maximum.accumulate((nudges - self.nudged) * self.first)))
 
     def rough_returns(self, gamma: float) -> Floats:
         """Good enough to choose cuts: a run that is broken off is taken to go on as the average one does."""
@@ -62,13 +62,15 @@ def watch(
     turns: int,
     random: np.random.Generator,
     tick: Callable[[], None],
-    *,
-    often: bool,
+    overtime: int = 0,
 ) -> Rollouts:
     """Episodes side by side, so that the policy is asked in batches. Nudges show what other actions lead to.
 
-    If not `often`, half of the episodes have no nudge, and the others one, early or late.
+    With `overtime` the rollouts are for checking. Half of the episodes then have no nudge and the others one,
+    and all run that many steps past their time limit, so that each step's return is real and not a guess.
     """
+    often, limit = not overtime, (lanes[0].spec and lanes[0].spec.max_episode_steps) or np.inf
+    length = min(limit, EPISODE)
 
     def wait(count: int) -> Floats:
         spared = (random.random(count) < 0.5) & (not often)
@@ -81,18 +83,17 @@ def watch(
 
     now = np.array([np.ravel(lane.reset(seed=int(random.integers(2**31)))[0]) for lane in lanes], float)
     (age, left, push), due, rows = np.zeros((3, len(lanes)), int), wait(len(lanes)), []
-    for _ in range(turns):
-        choices, begins = ask(now), age == due
+    for turn in range(turns):
+        choices, begins = ask(now), (age == due) & (age < length)
         left[begins] = random.geometric(1 / NUDGE_STEPS, begins.sum())
         push[begins] = random.integers(choices.shape[1], size=begins.sum())
         due[begins] += left[begins] + wait(begins.sum()) if often else np.inf
         action = np.where(left > 0, push, _drawn(choices, random))
         after, reward, ends, cut = _step(lanes, action)
-        rows.append(
-            (now, choices, action, reward, after, ends, age == 0, left > 0, (due == np.inf) & (left <= 1))
-        )
+        clear = (due >= length) & (left <= 1) & (age < length) & (turn < turns - overtime)
+        rows.append((now, choices, action, reward, after, ends, age == 0, left > 0, clear))
         now, age, left = after.copy(), age + 1, np.maximum(left - 1, 0)
-        for i in np.flatnonzero(ends | cut | (age == EPISODE)):
+        for i in np.flatnonzero(ends | (cut & (age < limit)) | (age == length + overtime)):
             now[i], age[i], left[i], due[i] = np.ravel(lanes[i].reset()[0]), 0, 0, wait(1)[0]
         tick()
     by_lane = (np.swapaxes(column, 0, 1) for column in zip(*rows, strict=True))

@@ -22,8 +22,8 @@ from .classic_control import placed, words_for
 from .policies.policy import Actor, Tabulated
 from .rollouts import EPISODE, Rollouts, branch, watch
 
-STEPS = 300_000
-FRESH = 0.3  # the share of the steps that is kept back, to check the regions
+STEPS = 350_000
+FRESH = 0.4  # the share of the steps that is kept back, to check the regions
 LANES = 32
 ENOUGH = 40  # separate runs for a 95% span
 NEGLIGIBLE = 1e-4  # the weight of all that follows a run from one observation
@@ -78,8 +78,10 @@ class Survey:
             if progress:
                 progress(next(done) * LANES, turns * LANES)
 
-        fit = watch(lanes, ask, turns - int(turns * FRESH), random, tick, often=True)
-        fresh = watch(lanes, ask, int(turns * FRESH), random, tick, often=False)
+        fit = watch(lanes, ask, turns - int(turns * FRESH), random, tick)
+        fresh = watch(
+            lanes, ask, int(turns * FRESH), random, tick, min(self._horizon(0.01), int(turns * FRESH) // 3)
+        )
         self.regions = Regions(fit.observation, fit.choices, fit.rough_returns(gamma), self.features)
         self.origin: Floats | None = None  # the one observation that all its rollouts start from, if any
         self.home: int | None = None  # where that lies among the regions
@@ -99,7 +101,7 @@ class Survey:
         lanes = [placed(self.env, origin, self.seed + i) for i in range(runs * len(self.actions))]
         if lanes[0] is None:
             return None
-        turns = min(int(log(NEGLIGIBLE) / log(self.gamma)) + 1 if self.gamma else 1, 2 * EPISODE)
+        turns = self._horizon(NEGLIGIBLE)
         found = branch(lanes, partial(self.ask, self.actor), origin, turns, np.random.default_rng(self.seed))
         local = copy.copy(self)
         local.origin, local.enough, local.doubt = (
@@ -147,6 +149,10 @@ class Survey:
     def ask(self, actor: Actor, observations: Floats) -> Floats:
         space = self.env.observation_space
         return actor.probabilities(observations.astype(space.dtype).reshape(-1, *space.shape))  # type: ignore[arg-type]
+
+    def _horizon(self, weight: float) -> int:
+        """The steps after which all that follows has so little weight."""
+        return min(int(log(weight) / log(self.gamma)) + 1 if self.gamma else 1, 2 * EPISODE)
 
     @cached_property
     def _neighbours(self) -> tuple[Any, Floats, float]:

@@ -172,6 +172,8 @@ class Events:
         """A feature that seldom changes gives an event for each value that it can take on."""
         world = self._world
         for feature, given in self.state_sets.features.items():
+            if world.layout and feature in ("row", "column"):  # on a map that is no event, however rare
+                continue
             values, codes = np.unique(given, return_inverse=True)
             after = codes[world.next_state]
             changes = after != codes[world.outcome_state]

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import InputError
-from .arrays import Floats, Ints, Mask, marked, reached, totals
+from .arrays import Floats, Ints, Mask, marked, offsets, reached, totals
 from .model import NO_ACTION, World
 from .names import Names
 
@@ -38,7 +38,7 @@ def assemble(
     if counted:
         ended = _end_states(listing, (start > 0) | marked(listing.state, len(states)))
     else:
-        start, listing = _checked_start(start), _checked(listing, states, actions)
+        start, listing = checked_start(start), _checked(listing, states, actions)
         ended = _end_states(listing, start > 0)
         _require_rows(listing, start > 0, ended, states, actions)
         listing = listing[~ended[listing.state]]
@@ -69,7 +69,7 @@ def assemble(
     return World(
         pair_state=pairs // width,
         pair_action=pairs % width + NO_ACTION,
-        outcome_pair=outcome_pair,
+        first_outcome=offsets(outcome_pair, len(pairs)),
         probability=listing.probability / weights[outcome_pair],
         visits=weights if counted else None,
         next_state=listing.next_state,
@@ -82,7 +82,7 @@ def assemble(
     )
 
 
-def _checked_start(start: Floats) -> Floats:
+def checked_start(start: Floats) -> Floats:
     if not (start >= 0).all():
         raise InputError("The start probabilities must be numbers from 0 to 1.")
     if not abs(start.sum() - 1) <= SUM_TOLERANCE:

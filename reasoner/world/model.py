@@ -37,7 +37,7 @@ class Measure(NamedTuple):
 class World:
     pair_state: Ints
     pair_action: Ints
-    outcome_pair: Ints
+    first_outcome: Ints
     probability: Floats
     next_state: Ints
     reward: Floats
@@ -76,6 +76,8 @@ class World:
 
     def named(self, vocabulary: Vocabulary) -> "World":
         """The same world, with these words added."""
+        if not any(vars(vocabulary).values()):
+            return self
         states = {self.states.find(key): name for key, name in vocabulary.states.items()}
         actions = {self.actions.find(key): name for key, name in vocabulary.actions.items()}
         listed, words = int(self.original.max()) + 1, vocabulary.describe
@@ -106,19 +108,15 @@ class World:
     def events(self) -> "Events":
         from .events import Events
 
-        events = Events(self)
-        if self.layout:  # on a map, crossing into another row or column is no event, however rare
-            moves = ("row becoming ", "column becoming ")
-            events.masks = {name: mask for name, mask in events.masks.items() if not name.startswith(moves)}
-        return events
+        return Events(self)
 
     @cached_property
     def first_pair(self) -> Ints:
         return offsets(self.pair_state, len(self.states))
 
     @cached_property
-    def first_outcome(self) -> Ints:
-        return offsets(self.outcome_pair, len(self.pair_state))
+    def outcome_pair(self) -> Ints:
+        return np.repeat(np.arange(len(self.pair_state)), np.diff(self.first_outcome))
 
     @cached_property
     def outcome_state(self) -> Ints:
