@@ -14,7 +14,6 @@ from ..files import Location
 from ..pirel.em import Fit, em
 from ..pirel.inference import Posterior, Weighting
 from ..pirel.model import Chain, Goal, Horizon
-from ..pirel.selection import Evidence, log_likelihoods
 from ..world.arrays import Floats, Ints, marked, reached
 from ..world.events import Target
 from .subject import Subject
@@ -106,6 +105,8 @@ class Planner(Subject):
         progress: Callable[[int, int], None] | None = None,
     ) -> Intent:
         """From a log, or from lists of (state, action): what the agent is aiming for, and how patient it is."""
+        from ..pirel.selection import Evidence, log_likelihoods
+
         world, book = self.source.world, self.source.book
         pairs, episode = self._observed(episodes)
         targets = (

@@ -28,10 +28,9 @@ def marked(indices: Ints | list[int], size: int) -> Mask:
 
 def reached(tails: Ints, heads: Ints, origins: Mask) -> Mask:
     """The nodes that the edges tail -> head lead to from the origins, the origins included."""
-    from scipy.sparse import csgraph, csr_array
+    from .traversal import spread  # Numba is slow to import, and validation needs this module without it
 
-    # One search from an added root serves all origins.
-    root, first = len(origins), np.flatnonzero(origins)
-    edges = np.append(tails, np.full(len(first), root)), np.append(heads, first)
-    graph = csr_array((np.ones(len(edges[0])), edges), shape=(root + 1, root + 1))
-    return marked(csgraph.breadth_first_order(graph, root, return_predecessors=False)[1:], root)
+    # Copies of one type, since each other type, read-only ones included, would be compiled for anew.
+    tails, heads, seen = np.array(tails, np.int64), np.array(heads, np.int64), np.array(origins, bool)
+    spread(offsets(tails, len(seen)), tails, heads, seen)
+    return seen
