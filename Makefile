@@ -1,40 +1,46 @@
 PYTHON ?= python3
 BIN := .venv/bin
-READY := .venv/.ready
+INSTALL := $(BIN)/python -m pip install --quiet
 
 .PHONY: install demo test bench experiments lint format wheel clean
 
-install: $(READY)
+install: .venv/.ready
 
-$(READY): pyproject.toml
+.venv/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(INSTALL) --editable .
 	touch $@
 
-demo: $(READY)
+# The tests use every extra, with the real libraries.
+.venv/.dev: .venv/.ready
+	$(INSTALL) --editable ".[dev]"
+	touch $@
+
+demo: .venv/.ready
 	$(BIN)/reasoner why Taxi-v4 --state 252 --action 2
 
-test: $(READY)
-	$(BIN)/pytest --quiet --numprocesses auto
+test: .venv/.dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
 
-bench: $(READY)
+bench: .venv/.dev
+	$(INSTALL) --editable ".[dev,bench]"
+	$(INSTALL) --no-deps bettermdptools  # it pins an older NumPy
 	$(BIN)/python -m benchmarks
 
-experiments: $(READY)
-	$(BIN)/python -m pip install --quiet --editable ".[dev,neural]"
+experiments: .venv/.dev
 	$(BIN)/python -m benchmarks.experiments
 
-lint: $(READY)
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict reasoner agents
 	$(BIN)/lint-imports
 
-format: $(READY)
+format: .venv/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-wheel: $(READY)
+wheel: .venv/.dev
 	rm -rf build dist
 	$(BIN)/python -m build --wheel
 

@@ -91,12 +91,12 @@ class Subject:
         elif isinstance(self._known, World):
             source = ExactSource(self.world, self.rules, gamma)
         else:
-            from .training import _plugin
+            from .training import plugin
 
             # Only a model can value a policy that it has not watched.
             known = self._known
             learner = (
-                _plugin("agent", "counts")(known.experience, self.rules, gamma, known.seed)
+                plugin("agent", "counts")(known.experience, self.rules, gamma, known.seed)
                 if policy
                 else known
             )

@@ -53,7 +53,7 @@ def train(
     words = Vocabulary() if vocabulary is None else load_vocabulary(vocabulary)
     name, known = (agent, None) if isinstance(agent, str) else (agent.name, agent)
     _check_options(name, options)
-    explorer = _plugin("explorer", explore) if explore else None
+    explorer = plugin("explorer", explore) if explore else None
 
     def taught(as_seen: bool) -> Agent:
         lessons = lessons_for(world, known, steps, seed, weights, info, progress, as_seen)
@@ -106,19 +106,19 @@ def _made(
     name: str, experience: Experience, book: Rulebook, gamma: float, seed: int, options: dict[str, Any]
 ) -> Agent:
     _check_options(name, options)
-    kind: type[Agent] = _plugin("agent", name)
+    kind: type[Agent] = plugin("agent", name)
     return kind(experience, book, gamma, seed, **options)
 
 
 def _check_options(name: str, options: dict[str, Any]) -> None:
-    accepted = list(inspect.signature(_plugin("agent", name)).parameters)[4:]
+    accepted = list(inspect.signature(plugin("agent", name)).parameters)[4:]
     for option in options.keys() - accepted:
         raise InputError(
             f"{name} has no option {option!r}. Its options are: {', '.join(accepted) or 'none'}."
         )
 
 
-def _plugin(kind: str, name: str) -> Any:
+def plugin(kind: str, name: str) -> Any:
     known = entry_points(group=f"reasoner.{kind}s")
     if name not in known.names:
         hint = suggest(name, known.names) or f" The {kind}s are: {', '.join(sorted(known.names))}."

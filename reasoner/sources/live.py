@@ -87,7 +87,7 @@ class LiveEnvironment(Live):
         seen, core = self.observations, self.env.unwrapped
         words, layout = seen.vocabulary(), None
         # The shipped words describe the bare environment's observations and actions, not a wrapper's.
-        if not _is_remapped(self.env):
+        if not is_remapped(self.env):
             shipped, layout = vocabulary_of(core), layout_of(core)
             if kind_of(core) == "DeepSeaTreasure":
                 shipped, layout = deep_sea(core, list(seen.position))
@@ -138,7 +138,7 @@ class LiveWorld(Live):
         return successor, reward, ends, False
 
 
-def _is_remapped(env: Any) -> bool:
+def is_remapped(env: Any) -> bool:
     core = env.unwrapped
     return any(
         (

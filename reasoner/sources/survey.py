@@ -52,7 +52,7 @@ class Survey:
         seed: int,
         progress: Callable[[int, int], None] | None,
     ) -> None:
-        from .live import _is_remapped
+        from .live import is_remapped
         from .policies.load import actor
         from .trial import name_of, private_copy
 
@@ -62,7 +62,7 @@ class Survey:
                 f"Readable regions take up to {limits.OBSERVED_NUMBERS} numbers, and an observation here has {size:,}."
             )
         self.env, self.name, self.gamma, self.seed = env, name_of(env), gamma, seed
-        self.features, self.words = words_for(None if _is_remapped(env) else env.unwrapped, size)
+        self.features, self.words = words_for(None if is_remapped(env) else env.unwrapped, size)
         named = {int(action): name for action, name in self.words.actions.items()}
         self.actions = Names("action", range(start, start + env.action_space.n), named)
         self.actor: Actor = actor(policy, self.actions)
