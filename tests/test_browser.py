@@ -125,7 +125,7 @@ def write_a_rule(page):
     expect(page.locator(".cited")).to_be_visible()
     with page.expect_download() as saved:
         page.click("#save")
-    assert saved.value.path().read_text() == page.input_value("#draft") + "\n"
+    assert validate(str(saved.value.path())).rule.written[-1] == 'say "A trip to <b>{l}</b>."'
     page.set_viewport_size({"width": 340, "height": 800})
     assert fits(page)
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import gymnasium as gym
 import pytest
 
-from reasoner import Reasoner
+from reasoner import Learning, Reasoner
 from reasoner.api import drafts
 from reasoner.api.workbench import Workbench
 
@@ -160,6 +160,14 @@ def test_it_is_on_loopback_under_a_strict_policy(call):
 def test_a_bad_call_gets_a_message(call, name, body):
     status, reply, _ = call.request("POST", f"/api/{name}", body)
     assert (status, list(json.loads(reply))) == (400, ["error"])
+
+
+def test_an_episode_goes_on_from_an_observation_that_was_clicked():
+    pytest.importorskip("sklearn")
+    bench = Workbench(Reasoner("CartPole-v1", policy=lambda _: 1, learning=Learning(steps=3_200)))
+    bench.validator.close()
+    bench.click("[0, 0.5, 0, 0]")
+    assert json.loads(bench.step()["state"])[0] == pytest.approx(0.5 * 0.02)  # its speed, for one tick
 
 
 def test_a_port_in_use_is_bad_input(call, run):

@@ -24,7 +24,7 @@ from ..validation.report import reports
 from ..validation.verdict import Verdict
 
 PATIENCE = 2.0  # seconds that a stale validation may run on, which is about what a new process costs
-BARE = "draft"  # the name of a formula that has none
+BARE = "my_rule"  # the name of a formula that has none
 
 
 class Checked(NamedTuple):
@@ -48,6 +48,16 @@ def drafted(text: str, base: Rulebook) -> tuple[Rulebook, list[Rule]]:
         book = base.without(*{head[1] for head in heads if head} & base.rules.keys()).extended({"": text})
     rules = [rule for name, rule in book.rules.items() if base.rules.get(name) is not rule]
     return Rulebook(book.signatures, {**base.rules, **book.rules}), rules
+
+
+def spelled(rule: Rule) -> str:
+    return "\n    ".join([f"rule {rule.name}:", *rule.written])
+
+
+def as_file(text: str, base: Rulebook) -> str:
+    """A bare formula gets a name, without which a file would take each of its lines for a rule."""
+    rules = drafted(text, base)[1]
+    return f"{(spelled(rules[0]) if rules and not rules[0].named else text).rstrip()}\n"
 
 
 def admit(text: str, base: Rulebook, checked: Checked) -> Rulebook:

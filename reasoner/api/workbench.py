@@ -13,10 +13,10 @@ from ..explain.habits import Description
 from ..explain.pictures.likeness import likest
 from ..explain.reader import Reader
 from ..files import Location
-from ..reasoning.landmarks import Landmarks
+from ..sources.classic_control import placed
 from .asking import state_key
 from .conversation import Conversation
-from .drafts import Checked, Validator, admit
+from .drafts import Checked, Validator, admit, as_file, spelled
 from .questions import Reasoner
 
 CHOICES = 12  # a feature with more values than this gets no menu
@@ -68,7 +68,13 @@ class Workbench:
         return self.click(int(likest(world, world.states.find(self._talk.state), among)[0]))
 
     def step(self, action: int | None = None) -> Update:
-        return self._moved(self._talk.step("" if action is None else action))
+        talk, survey = self._talk, self._reasoner.survey
+        if survey and not talk._env:  # a jump to another observation leaves the episode behind
+            here = None if self._over else survey.observation(talk.state)
+            talk._env = None if here is None else placed(survey.env, here, survey.seed)
+            if not talk._env:
+                raise InputError("No episode can go on from here. Start a new one.")
+        return self._moved(talk.step("" if action is None else action))
 
     def reset(self) -> Update:
         return self._moved(self._talk.reset())
@@ -99,19 +105,17 @@ class Workbench:
         """A rule in use, as text to edit."""
         if name not in self._reasoner.rules.rules:
             raise InputError(f"There is no rule called {name}.")
-        return {"draft": "\n    ".join([f"rule {name}:", *self._reasoner.rules.rules[name].written])}
+        return {"draft": spelled(self._reasoner.rules.rules[name])}
 
     def check(self, text: str) -> Update:
-        found = self.validator.check(text)
-        return {"verdict": found.html, "passed": found.passed} if found else {"stale": True}
+        if not (found := self.validator.check(text)):
+            return {"stale": True}
+        return {"verdict": found.html, "passed": found.passed, "file": as_file(text, self.validator.base)}
 
     def accept(self, text: str, checked: Checked) -> Update:
         """Reason with these rules, in place of any that were accepted before."""
-        reasoner = self._reasoner
-        reasoner.rules, self._draft = admit(text, self.validator.base, checked), text
-        reasoner.source = reasoner.source.over(reasoner.rules)
-        reasoner._landmarks = Landmarks(reasoner.source.model)
-        action, versus = self._asked
+        self._talk.reason_with(admit(text, self.validator.base, checked))
+        self._draft, reasoner, (action, versus) = text, self._reasoner, self._asked
         answer = None if self._over else reasoner.why(self._talk.state, action, versus=versus)
         used = [name for name in checked.verdicts if answer and name in answer.proof.formulas]
         if not checked.verdicts:

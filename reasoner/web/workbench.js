@@ -57,7 +57,7 @@ function show({ state, features, answer }) {
 async function validate() {
   const turn = ++drafts;
   const text = $("draft").value;
-  const { error, verdict, passed, stale } = await call("check", { text });
+  const { error, verdict, passed, stale, file } = await call("check", { text });
   if (turn !== drafts) return;
   $("problem").textContent = error ?? "";
   $("draft").ariaInvalid = String(Boolean(error));
@@ -65,6 +65,7 @@ async function validate() {
   $("verdict").ariaBusy = "false";
   $("accept").disabled = !passed;
   $("save").disabled = !(passed && verdict);
+  $("save").value = file ?? "";
   const standing = passed ? "It passes. Ctrl-Enter accepts it." : "It does not pass.";
   $("progress").textContent = stale ? "Another validation took its place." : verdict ? standing : "";
 }
@@ -146,7 +147,7 @@ $("draft").oninput = () => drafted();
 $("draft").onkeydown = ({ key, ctrlKey, metaKey }) => void (key === "Enter" && (ctrlKey || metaKey) && $("accept").click());
 $("accept").onclick = accept;
 $("save").onclick = () => {
-  const href = URL.createObjectURL(new Blob([`${$("draft").value}\n`]));
+  const href = URL.createObjectURL(new Blob([$("save").value]));
   Object.assign(document.createElement("a"), { href, download: "my.rules" }).click();
 };
 

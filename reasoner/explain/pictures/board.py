@@ -79,14 +79,18 @@ class Board:
     def tile(self, cell: Cell) -> Tile:
         return Tile(*self.centre(cell), self.layout.marks[cell[0]][cell[1]])
 
+    def shows(self, state: int) -> bool:
+        row, column = _cell(self.layout, state)
+        return row in self.window.rows and column in self.window.columns
+
     def pin(self, numbers: Mapping[int, int]) -> None:
         """Number some states. Those in one cell share a pin."""
         shared = defaultdict[Cell, list[str]](list)
-        for state, n in numbers.items():
-            shared[_cell(self.layout, state)].append(str(n))
-        shown = (cell for cell in shared if cell[0] in self.window.rows and cell[1] in self.window.columns)
+        for state in filter(self.shows, numbers):
+            shared[_cell(self.layout, state)].append(str(numbers[state]))
         self.pins = [
-            (*self.centre(cell), ",".join(shared[cell][:2]) + "…" * (len(shared[cell]) > 2)) for cell in shown
+            (*self.centre(cell), ",".join(shared[cell][:2]) + "…" * (len(shared[cell]) > 2))
+            for cell in shared
         ]
 
 

@@ -91,7 +91,9 @@ def _onward(answer: Answer, journey: Journey, kind: str, landmarks: Collection[i
     way = journey.states[: 2 if answer.words.regional else None]
     stops = [i for i in range(1, len(way)) if i in (1, len(way) - 1) or way[i] in landmarks]
     for i, j in pairwise(stops):
-        yield Move(way[i], way[j], (f"{j - i} more step{'s' * (j - i > 1)}",), kind)
+        # With chance at play, this route's length would be mistaken for the mean that the English quotes.
+        label = f"{j - i} more step{'s' * (j - i > 1)}" if answer.words.world.deterministic else "later"
+        yield Move(way[i], way[j], (label,), kind)
     yield from (
         Move(way[1], aside, ("later",)) for aside in journey.landmarks if way[1:] and aside not in way
     )
@@ -149,20 +151,20 @@ def _label(action: str, chance: float, reward: float) -> tuple[str, ...]:
 
 
 def _diagram(nodes: dict[Any, Box], moves: list[Move]) -> Diagram:
-    """Moves between the same two states share an arrow. The first state is at the top."""
-    shared = defaultdict[tuple[Any, Any], list[Move]](list)
+    """Like moves between the same two states share an arrow. The first state is at the top."""
+    shared = defaultdict[tuple[Any, Any, str], list[Move]](list)
     for move in sorted(dict.fromkeys(moves), key=lambda move: KINDS.index(move.kind)):
-        shared[move.tail, move.head].append(move)
-    graph = nx.Graph(list(shared))
+        shared[move.tail, move.head, move.kind].append(move)
+    graph = nx.Graph([move[:2] for move in moves])
     graph.add_nodes_from(nodes)
     for part in nx.connected_components(graph):
         top = next(state for state in nodes if state in part)
         for state, depth in nx.single_source_shortest_path_length(graph, top).items():
             nodes[state].rank = depth
     edges = []
-    for (tail, head), group in shared.items():
+    for (tail, head, kind), group in shared.items():
         labels = list(dict.fromkeys(move.label for move in group))
         lines = [": ".join(label) for label in labels] if labels[1:] else list(labels[0])
         lines = lines if len(lines) <= 3 else [*lines[:2], f"and {len(lines) - 2} more"]
-        edges.append(Edge(nodes[tail], nodes[head], Box(lines), group[0].kind))
+        edges.append(Edge(nodes[tail], nodes[head], Box(lines), kind))
     return arranged(list(nodes.values()), edges)
