@@ -1,6 +1,7 @@
 """explore, and the option that writes a page."""
 
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -44,4 +45,4 @@ def explore(
         if browser:
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         while server.is_alive():
-            server.join(1)  # on Windows, an endless wait would not hear Ctrl-C
+            time.sleep(1)  # Ctrl-C during a join would mark the thread as finished while it still runs
