@@ -1,6 +1,7 @@
 """An agent that acts by REASON_TO when it is unsure, with the two continuation primitives of appendix A."""
 
 import copy
+from collections import Counter
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Literal, NamedTuple
@@ -8,10 +9,11 @@ from typing import Literal, NamedTuple
 from reasoner.api.questions import Reasoner
 from reasoner.errors import InputError
 from reasoner.explain.answer import Answer, explain
-from reasoner.explain.english import ESSENTIAL, Sentence
+from reasoner.explain.sentences import ESSENTIAL, Sentence
 from reasoner.explain.words import Words
 from reasoner.primitives.estimate import Estimate
 from reasoner.primitives.intervals import Term
+from reasoner.primitives.source import Source
 from reasoner.reasoning.justify import justify
 from reasoner.reasoning.metacognition import ESTIMATING
 from reasoner.reasoning.search import Budget, Metacognition, Search, reason_to
@@ -19,6 +21,7 @@ from reasoner.reasoning.search import Budget, Metacognition, Search, reason_to
 from .continuation import Leg, contenders, legs, plan_continuation, reasoning_continuation
 
 PRICE = 0.01
+CIRCLES = 3  # visits to one state, at which a plan is taken to be going in circles
 Basis = Literal["intuited", "reasoned", "continued"]
 
 
@@ -65,6 +68,7 @@ class ReasoningAgent:
         self._landmarks = reasoner._landmarks
         self._decision: Decision | None = None
         self._plan: list[Leg] = []
+        self._met: Counter[int] = Counter()  # since the plan was made
         self._continued: int | None = None  # the last action, if the plan gave it
 
     def reset(self) -> None:
@@ -79,6 +83,7 @@ class ReasoningAgent:
             return world.actions.number(self._continued)
         _, action, search = self._decision = self.decide(s)
         self.applications += search.spent
+        self._met = Counter([s])
         self._plan = legs(search, Term("Q", (s, action))) if self.continuation else []
         return world.actions.number(action)
 
@@ -86,7 +91,7 @@ class ReasoningAgent:
         """Reason to one action's value at a time, the most hopeful first, for as long as that may pay."""
         source, spent = self.reasoner.source, 0
         search = Search(source, self._landmarks, self.mind, self.reasoner.budget)
-        values = {a: source.estimate(Term("Q", (state, a))) for a in source.world.available(state)}
+        values = _values(source, state)
         action, rivals = source.choice(state), contenders(source, state, values)
         for a in () if source.consistent else sorted(rivals, key=lambda a: -values[a].high):
             gain = reasoning_continuation(source, state, action, values)
@@ -114,7 +119,11 @@ class ReasoningAgent:
         leg, own = self._plan[0], source.estimate(Term("V", (state,))).value
         lead = plan_continuation(source, state, leg)
         self.applications += 1  # the check is one landmark bound
-        return None if own is None or lead < -self._allowance(own) else leg.action(source, state)
+        self._met[state] += 1
+        if own is None or lead < -self._allowance(own) or self._met[state] >= CIRCLES:
+            return None
+        action = leg.action(source, state)
+        return action if action in contenders(source, state, _values(source, state)) else None
 
     def why(self) -> Account:
         """The last action, justified by the derivation that really chose it and by no other."""
@@ -144,6 +153,10 @@ class ReasoningAgent:
             )
         futile = "" if decision.search.proof.steps else " No rule told me more."
         return "reasoned", f"I stopped to reason, and kept to my first choice.{futile}"
+
+
+def _values(source: Source, state: int) -> dict[int, Estimate]:
+    return {a: source.estimate(Term("Q", (state, a))) for a in source.world.available(state)}
 
 
 def _worth(estimate: Estimate) -> float:

@@ -90,6 +90,15 @@ def test_a_plan_goes_on_until_the_episode_ends_or_a_fact_arrives(interruption):
     assert (agent.why().basis == "continued") == (interruption is None)
 
 
+def test_a_plan_that_goes_in_circles_is_dropped():
+    agent, bases = ReasoningAgent(lagging()), []
+    for state in (0, 1, 1, 1):
+        agent.act(state)
+        bases.append(agent.why().basis)
+    assert bases[:3] == ["reasoned", "continued", "continued"]
+    assert bases[3] != "continued"
+
+
 def test_plan_continuation_is_the_loss_from_a_detour():
     source = Reasoner(World.from_table(corridor(6)), gamma=GAMMA).source
     assert plan_continuation(source, 2, Leg(4, False, GAMMA)) == pytest.approx(0)
