@@ -46,31 +46,41 @@ class Evaluator(ABC):
         return binding[variable]
 
     def arguments(self, call: Call, binding: Binding) -> tuple[Any, ...]:
-        return tuple([self.argument(variable, binding) for variable in call.variables])
+        if call.is_plain:
+            return tuple(map(binding.__getitem__, call.variables))
+        return tuple(self.argument(variable, binding) for variable in call.variables)
 
-    def __call__(self, formula: Formula, binding: Binding) -> Any:
+    def value_of(self, formula: Formula, binding: Binding) -> Any:
         kind = type(formula)
         if kind is Call:
             return self.call(formula.name, self.arguments(formula, binding))
+        if kind in _FOLDS:
+            fold, (first, *others) = getattr(self, _FOLDS[kind]), formula.args
+            result = self.value_of(first, binding)
+            for part in others:
+                result = fold(result, self.value_of(part, binding))
+            return result
+        if formula.is_Rational:
+            return self.number(formula)
         if kind is Total:
             return self.total(formula, binding)
         if formula is GAMMA:
             return self.gamma
-        if formula.is_Rational:
-            return self.number(formula)
         if kind is sp.Pow:
             return self.power(self(formula.base, binding), int(formula.exp))
         parts = [self(part, binding) for part in formula.args]
-        if kind in _FOLDS:
-            return reduce(getattr(self, _FOLDS[kind]), parts)
         if kind is sp.Abs:
             return self.magnitude(parts[0])
         if kind is Near:
             return self.compare("<=", self.magnitude(self.add(parts[0], self.minus(parts[1]))), parts[2])
         return self.compare(formula.rel_op, *parts) if parts else self.truth(bool(formula))
 
+    __call__ = value_of  # calling an object is slower than calling a method, so the hot paths use the name
+
     def total(self, total: Total, binding: Binding) -> Any:
-        summands = [self(total.body, inner) for inner in self.summed(total, binding)]
+        return self.folded(total, [self.value_of(total.body, inner) for inner in self.summed(total, binding)])
+
+    def folded(self, total: Total, summands: list[Any]) -> Any:
         if total.fold == "sum":
             return reduce(self.add, summands, self.number(sp.S.Zero))
         if not summands:  # the least of nothing has no value, as 1 / 0 has none

@@ -5,6 +5,7 @@ choose are ordinary attributes, so no part of SymPy ever parses or executes one.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Self
 
 import sympy as sp
@@ -31,8 +32,11 @@ class _Opaque(sp.AtomicExpr):
     def _hashable_content(self) -> tuple[str]:
         return self.key
 
-    def _sympystr(self, printer: object) -> str:
+    def __str__(self) -> str:
         return repr(self.content)
+
+    def _sympystr(self, printer: object) -> str:
+        return str(self)
 
 
 class Combined(str):
@@ -77,20 +81,25 @@ def within(argument: str) -> Iterator[str]:
 class Call(_Opaque):
     """Call(name, variables): a primitive applied. A constant is a variable that arrives bound."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self.content[0])
 
-    @property
+    @cached_property
     def variables(self) -> tuple[str, ...]:
         return tuple(self.content[1])
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether every argument is a variable, and none a set's expression."""
+        return Combined not in map(type, self.variables)
 
     @property
     def names(self) -> list[str]:
         """The variables themselves, those inside a set's expression included."""
         return [part for each in self.variables for part in within(each) if type(part) is not Combined]
 
-    def _sympystr(self, printer: object) -> str:
+    def __str__(self) -> str:
         return f"{self.name}({', '.join(map(str.strip, self.variables))})"
 
 
@@ -100,11 +109,11 @@ class Total(_Opaque):
     The domain is "events", "states", a variable for chosen events, or a Combined set of states.
     """
 
-    body = property(lambda self: self.content[0])
-    variable = property(lambda self: self.content[1])
-    domain = property(lambda self: self.content[2])
-    outside = property(lambda self: self.content[3])
-    fold = property(lambda self: self.content[4])
+    body = cached_property(lambda self: self.content[0])
+    variable = cached_property(lambda self: self.content[1])
+    domain = cached_property(lambda self: self.content[2])
+    outside = cached_property(lambda self: self.content[3])
+    fold = cached_property(lambda self: self.content[4])
 
 
 class Near(Boolean):

@@ -32,7 +32,7 @@ class Template:
     parts: tuple[str | Slot, ...]
     condition: Formula = sp.true
 
-    @property
+    @cached_property
     def figures(self) -> list[Slot]:
         return [part for part in self.parts if isinstance(part, Slot) and part.formula is not None]
 

@@ -28,7 +28,10 @@ class Estimate(NamedTuple):
     @property
     def point(self) -> "Estimate":
         """The value alone, as if it were sure."""
-        return self if self.value is None else self._replace(low=self.value, high=self.value)
+        value = self.value
+        return (
+            self if value is None or self.low == self.high == value else self._replace(low=value, high=value)
+        )
 
     def exceeds(self, other: "Estimate") -> bool:
         """Whether this is surely the greater of the two."""

@@ -1,7 +1,7 @@
 """Formulas evaluated over estimates, by interval arithmetic."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from math import inf, isfinite
 from operator import add
 from typing import Any, NamedTuple
@@ -36,7 +36,7 @@ class Intervals(Evaluator):
         return self.estimate(Term(name, arguments))
 
     def number(self, rational: Formula) -> Estimate:
-        return Estimate.exact(rational.p / rational.q, ROUNDING * abs(rational.p / rational.q))
+        return _number(rational.p / rational.q)
 
     def add(self, x: Estimate, y: Estimate) -> Estimate:
         return _monotone(add, x, y, x.noise + y.noise)
@@ -48,10 +48,12 @@ class Intervals(Evaluator):
         return _monotone(max, x, y, max(x.noise, y.noise))
 
     def multiply(self, x: Estimate, y: Estimate) -> Estimate:
-        # All four corners count: a lower bound on Gamma gives an upper one on Gamma * V where V < 0.
-        corners = [a * b if a and b else 0.0 for a in (x.low, x.high) for b in (y.low, y.high)]
         value = None if x.value is None or y.value is None else x.value * y.value + 0.0
         noise = x.noise * abs(y.value or 0) + y.noise * abs(x.value or 0)
+        if value is not None and x.low == x.high == x.value and y.low == y.high == y.value:
+            return _result(value, value, value, noise, x, y)
+        # All four corners count: a lower bound on Gamma gives an upper one on Gamma * V where V < 0.
+        corners = [a * b if a and b else 0.0 for a in (x.low, x.high) for b in (y.low, y.high)]
         return _result(value, min(corners), max(corners), noise, x, y)
 
     def magnitude(self, x: Estimate) -> Estimate:
@@ -73,6 +75,11 @@ class Intervals(Evaluator):
         if relation in ("==", "!="):
             return x.ties(y) if relation == "==" else x.exceeds(y) or y.exceeds(x)
         return y.high - x.low <= x.noise + y.noise if relation.endswith("=") else x.exceeds(y)
+
+
+@lru_cache(maxsize=1024)
+def _number(value: float) -> Estimate:
+    return Estimate.exact(value, ROUNDING * abs(value))
 
 
 def _monotone(operation: Callable[[float, float], float], x: Estimate, y: Estimate, noise: float) -> Estimate:

@@ -9,7 +9,7 @@ from typing import Any
 from ..language.evaluate import Binding
 from ..language.nodes import STATES, Call, Combined, Formula, Total, walk
 from ..language.rearrange import FLIPPED, Form
-from ..language.rules import Rule, Template
+from ..language.rules import Kind, Rule, Template
 from ..primitives.estimate import NEAR, ZERO, Estimate
 from ..primitives.intervals import Term
 from ..primitives.source import Source
@@ -20,7 +20,7 @@ BINDINGS = 64  # tried per form
 SUMMED_STATES = 100  # a sum over more would bury the proof in leaves
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Application:
     form: Form
     binding: Binding
@@ -35,21 +35,24 @@ class Application:
 
     @cached_property
     def premises(self) -> list[Term]:
-        rule = self.form.rule
-        conditions = self.terms(rule.guard, self.form.slope, *(d for d, _ in rule.denominators))
-        return list(dict.fromkeys([*self.needs, *(term for term in conditions if term != self.claim)]))
+        rule, needs = self.form.rule, self.needs
+        conditions = self.terms(rule.guard, self.form.slope, *[d for d, _ in rule.denominators])
+        return needs + [term for term in conditions if term != self.claim and term not in needs]
 
     def terms(self, *formulas: Formula) -> list[Term]:
-        def within(formula: Formula, binding: Binding) -> Iterator[Term]:
-            if type(formula) is Call:
-                yield Term(formula.name, self.source.evaluate.arguments(formula, binding))
-            elif type(formula) is Total:
-                for inner in self.source.evaluate.summed(formula, binding):
-                    yield from within(formula.body, inner)
-            for part in formula.args:
-                yield from within(part, binding)
+        evaluate, found = self.source.evaluate, {}
 
-        return list(dict.fromkeys(term for formula in formulas for term in within(formula, self.binding)))
+        def gather(formula: Formula, binding: Binding) -> None:
+            for node in _atoms(formula):
+                if type(node) is Call:
+                    found[Term(node.name, evaluate.arguments(node, binding))] = None
+                else:
+                    for inner in evaluate.summed(node, binding):
+                        gather(node.body, inner)
+
+        for formula in formulas:
+            gather(formula, self.binding)
+        return list(found)
 
     def step(self, known: Callable[[Term], Estimate]) -> Step | None:
         """What the rule concludes from these estimates of its premises, if its conditions surely hold."""
@@ -63,35 +66,37 @@ class Application:
         evaluate = self.source.evaluator((known | {self.claim: own}).__getitem__)
         if not evaluate(form.rule.guard, binding):
             return None
-        slope, *denominators = (
-            evaluate(f, binding) for f in (form.slope, *(d for d, _ in form.rule.denominators))
-        )
-        if not all(x.exceeds(ZERO) or ZERO.exceeds(x) for x in (slope, *denominators)):
-            return None
-        bound, margin = evaluate(form.bound, binding), evaluate(form.tolerance, binding)
-        if bound.value is None and (
-            bound.source == "exact" or not bound.width
-        ):  # such as the least of no states
+        divisors = [evaluate(f, binding) for f in (form.slope, *(d for d, _ in form.rule.denominators))]
+        if not all(x.exceeds(ZERO) or ZERO.exceeds(x) for x in divisors):
             return None
         parts = {}
-        if type(form.bound) is Total:
-            summands = evaluate.summed(form.bound, binding)
-            parts = {
-                str(inner[form.bound.variable]): evaluate(form.bound.body, inner).value for inner in summands
-            }
-        exact = bound.source == margin.source == "exact"
-        bound = bound._replace(noise=bound.noise + margin.noise, source="exact" if exact else "derived")
+        if type(total := form.bound) is Total:
+            inners = evaluate.summed(total, binding)
+            parts = {str(inner[total.variable]): evaluate(total.body, inner) for inner in inners}
+            bound = evaluate.folded(total, list(parts.values()))
+        else:
+            bound = evaluate(form.bound, binding)
+        if bound.value is None and (bound.source == "exact" or not bound.width):  # as the least of no states
+            return None
+        margin = evaluate(form.tolerance, binding)
+        bound = Estimate(
+            bound.value,
+            bound.low - margin.high,
+            bound.high + margin.high,
+            "exact" if bound.source == margin.source == "exact" else "derived",
+            bound.noise + margin.noise,
+        )
         return Step(
             rule=form.rule.name,
             subject=str(form.subject),
             binding=binding,
             claim=self.claim,
-            relation=form.relation if slope.low > 0 else FLIPPED[form.relation],
-            bound=bound._replace(low=bound.low - margin.high, high=bound.high + margin.high),
+            relation=form.relation if divisors[0].low > 0 else FLIPPED[form.relation],
+            bound=bound,
             premises=tuple(self.premises),
             tight=_is_tight(bound, own),
             standing=form.rule.standing or "tested",
-            parts=parts,
+            parts={name: part.value for name, part in parts.items()},
         )
 
     def template(self) -> Template | None:
@@ -104,40 +109,56 @@ def applications(
     form: Form, claim: Term, source: Source, states: Callable[[], Sequence[int]]
 ) -> Iterator[tuple[int, Application]]:
     """The ways to aim a form at a claim, each with the rank of its least favoured state."""
-    rule, world = form.rule, source.world
+    rule, world, kinds = form.rule, source.world, form.rule.variables
     binding: dict[str, Any] = {}
-    sets = _sets(claim, source) if "set" in rule.variables.values() else None
+    sets = _sets(claim, source) if "set" in kinds.values() else None
     if sets == []:  # single states have rules of their own
         return
     for variable, argument in zip(form.subject.variables, claim.arguments, strict=True):
         if type(variable) is Combined:  # matched below, once its variables are chosen
             continue
-        fits = isinstance(argument, int) or rule.variables[variable] == (
+        fits = isinstance(argument, int) or kinds[variable] == (
             "event" if world.events.members(argument) is None else "set"
         )
         if not fits or binding.setdefault(variable, argument) != argument:
             return
     if not all(map(world.meets, rule.assumptions)):
         return
-    free = {variable: kind for variable, kind in rule.variables.items() if variable not in binding}
-    partition = world.events.partition
-    choices: dict[str, Sequence[Any]] = {
-        "state": states() if "state" in free.values() else (),
-        "action": range(len(world.actions)),
-        "event": partition,
-        "set": sets or (),
-        # All events, then fewer and fewer, dropping the least likely to matter.
-        "events": _likeliest_first(partition, claim, source) if "events" in free.values() else (),
-    }
-    for chosen in islice(product(*(enumerate(choices[kind]) for kind in free.values())), BINDINGS):
-        full = binding | {variable: value for variable, (_, value) in zip(free, chosen, strict=True)}
-        if (
-            all(full[a] in world.available(full[s]) for s, a in rule.pairs)
-            and source.evaluate.arguments(form.subject, full) == claim.arguments
-            and all(_extent(domain, full, source) <= SUMMED_STATES for domain in _domains(rule))
-        ):
-            ranks = (rank for (rank, _), kind in zip(chosen, free.values(), strict=True) if kind == "state")
+
+    def choices(kind: Kind) -> Sequence[Any]:
+        match kind:
+            case "state":
+                return states()
+            case "action":
+                return range(len(world.actions))
+            case "set":
+                return sets or ()
+            case "events":  # all, then fewer and fewer, dropping the least likely to matter
+                return _likeliest_first(world.events.partition, claim, source)
+        return world.events.partition
+
+    free = [variable for variable in kinds if variable not in binding]
+    for chosen in islice(product(*[enumerate(choices(kinds[variable])) for variable in free]), BINDINGS):
+        full, ranks = dict(binding), []
+        for variable, (rank, value) in zip(free, chosen, strict=True):
+            full[variable] = value
+            if kinds[variable] == "state":
+                ranks.append(rank)
+        if _fits(form, full, claim, source):
             yield max(ranks, default=BINDINGS), Application(form, full, claim, source)
+
+
+def _fits(form: Form, binding: Binding, claim: Term, source: Source) -> bool:
+    """Whether a binding's actions are available, its sums short, and its subject the claim."""
+    for state, action in form.rule.pairs:
+        if binding[action] not in source.world.available(binding[state]):
+            return False
+    if not form.subject.is_plain and source.evaluate.arguments(form.subject, binding) != claim.arguments:
+        return False
+    for domain in _domains(form.rule):
+        if source.world.events.required(source.evaluate.argument(domain, binding)).sum() > SUMMED_STATES:
+            return False
+    return True
 
 
 def _is_tight(bound: Estimate, own: Estimate) -> bool:
@@ -147,14 +168,18 @@ def _is_tight(bound: Estimate, own: Estimate) -> bool:
 
 
 @lru_cache(maxsize=4096)
+def _atoms(formula: Formula) -> list[Formula]:
+    """A formula's calls and sums, in order, without what is inside the sums."""
+    if type(formula) in (Call, Total):
+        return [formula]
+    return [atom for part in formula.args for atom in _atoms(part)]
+
+
+@lru_cache(maxsize=4096)
 def _domains(rule: Rule) -> list[Combined]:
     """The sets of states that a rule's sums run over."""
     domains = (node.domain for node in (*walk(rule.claim), *walk(rule.guard)) if type(node) is Total)
     return [STATES if d == "states" else d for d in domains if d == "states" or type(d) is Combined]
-
-
-def _extent(domain: Combined, binding: Binding, source: Source) -> int:
-    return int(source.world.events.required(source.evaluate.argument(domain, binding)).sum())
 
 
 def _sets(claim: Term, source: Source) -> list[Target]:

@@ -6,10 +6,9 @@ nothing in the proof: not a number, a binding, a relation or the verdict.
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
 from math import inf
 from typing import Any
-
-import networkx as nx
 
 from ..errors import InputError, ProofError
 from ..language.nodes import Formula, Total
@@ -19,7 +18,8 @@ from ..language.rules import Kind
 from ..primitives.estimate import NEAR, Estimate
 from ..primitives.intervals import Term
 from ..primitives.source import Source
-from .checker_arithmetic import Arithmetic, term_of
+from ..world.model import World
+from .checker_arithmetic import Arithmetic, allows, term_of
 from .proof import Proof, Question, Step
 
 
@@ -27,15 +27,13 @@ def check(proof: Proof, source: Source) -> None:
     """Raise a ProofError that names the first fault, if the proof has one."""
     _require(proof.gamma == source.gamma, f"The proof is for discount {proof.gamma}, not {source.gamma}.")
     _require(len(proof) > 0, "The proof claims nothing.")
-    _require(nx.is_directed_acyclic_graph(proof), "The proof runs in a circle.")
+    _require_order(proof)
     truth: dict[Term, Estimate] = {}
     for term in proof.claims:
         signature = source.book.signatures.get((term.name, len(term.arguments)))
         if signature is None:
             raise ProofError(f"{term} is no known primitive. Is a rule file missing?")
-        if not _fits(
-            dict(enumerate(term.arguments)), dict(enumerate(signature.kinds)), signature.pairs, source, True
-        ):
+        if not _fits(term.arguments, enumerate(signature.kinds), signature.pairs, source, goals=True):
             raise ProofError(f"{term} speaks of something that this world does not have.")
         try:
             truth[term] = source.estimate(term)
@@ -49,9 +47,18 @@ def check(proof: Proof, source: Source) -> None:
         _check_verdict(proof.question, proof, truth, source)
 
 
+def _require_order(proof: Proof) -> None:
+    """A leaf is on no cycle, and most nodes are leaves."""
+    inner = {node: below for node, below in proof.adjacency() if below}
+    try:
+        TopologicalSorter({node: below.keys() & inner.keys() for node, below in inner.items()}).prepare()
+    except CycleError:
+        raise ProofError("The proof runs in a circle.") from None
+
+
 def _check_claim(term: Term, claimed: Estimate, own: Estimate, steps: list[Step]) -> None:
     if own.source == "exact" or not steps:
-        agree = all(_same(x, y, own.noise) for x, y in zip(claimed[:3], own[:3], strict=True))
+        agree = all(map(_same, claimed[:3], own[:3], [own.noise] * 3))
         if not (agree and claimed.source == own.source):
             raise ProofError(f"{term} is {own}, not {claimed.to_json()}.")
         return
@@ -72,19 +79,20 @@ def _check_step(step: Step, proof: Proof, truth: Mapping[Term, Estimate], source
             map(source.world.meets, rule.assumptions)
         ),
         "calls a rule proved that is merely tested": step.standing not in ("tested", rule.standing),
-        "binds its variables wrongly": not _fits(step.binding, rule.variables, rule.pairs, source),
+        "binds its variables wrongly": step.binding.keys() != rule.variables.keys()
+        or not _fits(step.binding, rule.variables.items(), rule.pairs, source),
     }
     if fault := next((fault for fault, present in faults.items() if present), None):
         raise _fault(step, fault)
     # A rule may relate one primitive in several ways, and any of them will do.
-    failure = _fault(step, "does not match the rule")
+    failure = None
     for form in (form for solved in (as_written, rearranged) for form in solved(rule)):
         if str(form.subject) == step.subject and term_of(form.subject, step.binding, source) == step.claim:
             try:
                 return _replay(step, form, proof, truth, source)
             except ProofError as error:
                 failure = error
-    raise failure
+    raise failure or _fault(step, "does not match the rule")
 
 
 def _replay(step: Step, form: Form, proof: Proof, truth: Mapping[Term, Estimate], source: Source) -> None:
@@ -98,7 +106,8 @@ def _replay(step: Step, form: Form, proof: Proof, truth: Mapping[Term, Estimate]
         if term not in step.premises:
             raise _fault(step, f"needs {term}, which is not among its premises")
         used.add(term)
-        return Estimate(*proof.estimate(term)[:4], truth[term].noise)
+        claimed, noise = proof.estimate(term), truth[term].noise
+        return claimed if claimed.noise == noise else claimed._replace(noise=noise)
 
     def quoted(term: Term) -> Estimate:
         used.add(term)
@@ -113,30 +122,34 @@ def _replay(step: Step, form: Form, proof: Proof, truth: Mapping[Term, Estimate]
     require(sign != 0 and relation == step.relation, "has another relation than the rule gives")
 
     premises = Arithmetic(given, source)
-    (low, high, noise), margin = premises.range(form.bound, binding), premises.range(form.tolerance, binding)
+    if type(form.bound) is Total:
+        (low, high, noise), parts = premises.total(form.bound, binding)
+    else:
+        (low, high, noise), parts = premises.range(form.bound, binding), {}
+    margin = premises.range(form.tolerance, binding)
     noise += margin[2]
     follows = _same(bound.low, low - margin[1], noise) and _same(bound.high, high + margin[1], noise)
-    follows &= low != high if bound.value is None else low - noise <= bound.value <= high + noise
+    follows &= allows(bound.value, (low, high, noise))
     follows &= bound.source == ("exact" if premises.exact else "derived")
-    require(follows, f"gives {bound}, which does not follow from its premises")
+    if not follows:
+        raise _fault(step, f"gives {bound}, which does not follow from its premises")
     noise += own.noise
     clash = step.relation != "<=" and bound.low > own.high + noise
     clash |= step.relation != ">=" and bound.high < own.low - noise
-    require(not (clash and own.source == "exact"), f"contradicts this world, where the claim is {own}")
+    if clash and own.source == "exact":
+        raise _fault(step, f"contradicts this world, where the claim is {own}")
     distance = inf if bound.value is None or own.value is None else abs(bound.value - own.value)
     slack = min(own.high - own.low, NEAR * abs(own.value or 0))
     # The two arithmetics allow for rounding differently, so a hair's breadth may go either way.
     fits = distance <= 2 * noise + slack if step.tight else distance > min(noise, own.noise) / 2 + slack
     require(fits, "is wrongly marked tight, or not")
 
-    summands = premises.summed(form.bound, binding) if type(form.bound) is Total else []
-    parts = {str(inner[form.bound.variable]): inner for inner in summands}
     require(parts.keys() == step.parts.keys(), "lists other parts than the sum has")
-    for name, inner in parts.items():
-        require(premises.allows(step.parts[name], form.bound.body, inner), f"misstates the part of {name}")
+    for name, part in parts.items():
+        require(allows(step.parts[name], part), f"misstates the part of {name}")
     for text, value in step.figures.items():
         figure = _figure(source.book, text, tuple(binding))
-        require(Arithmetic(quoted, source).allows(value, figure, binding), f"misstates {text}")
+        require(allows(value, Arithmetic(quoted, source).range(figure, binding)), f"misstates {text}")
     require(
         len(used.intersection(step.premises)) == len(step.premises), "lists a premise that it does not use"
     )
@@ -169,34 +182,27 @@ def _check_verdict(question: Question, proof: Proof, truth: Mapping[Term, Estima
 
 
 def _fits(
-    values: Mapping[Any, Any],
-    kinds: Mapping[Any, Kind],
-    pairs: Iterable[Any],
-    source: Source,
-    goals: bool = False,
+    values: Any, kinds: Iterable[tuple[Any, Kind]], pairs: Iterable[Any], source: Source, goals: bool = False
 ) -> bool:
-    """Whether each value is of its kind in this world, and each action available in its state."""
-    world, events = source.world, source.world.events
+    """Whether each value, by name or position, is of its kind, and each action available in its state."""
+    world = source.world
+    for key, kind in kinds:
+        if not _is_a(kind, values[key], world, goals):
+            return False
+    return all(values[a] in world.available(values[s]) for s, a in pairs)
 
-    def is_a(kind: Kind, value: object) -> bool:
-        if kind == "events":
-            return isinstance(value, tuple) and set(value) <= set(events.partition)
-        if isinstance(value, str):
-            try:
-                events.arrivals(value)
-            except InputError:  # neither a name nor a condition of this world
-                return False
-            is_set = events.members(value) is not None
-            return is_set if kind == "set" else kind in ("goal", "event") and (goals or not is_set)
-        return isinstance(value, int) and 0 <= value < len(
-            world.actions if kind == "action" else world.states
-        )
 
-    return (
-        values.keys() == kinds.keys()
-        and all(is_a(kind, values[name]) for name, kind in kinds.items())
-        and all(values[a] in world.available(values[s]) for s, a in pairs)
-    )
+def _is_a(kind: Kind, value: object, world: World, goals: bool) -> bool:
+    if kind == "events":
+        return isinstance(value, tuple) and set(value) <= set(world.events.partition)
+    if isinstance(value, str):
+        try:
+            world.events.arrivals(value)
+        except InputError:  # neither a name nor a condition of this world
+            return False
+        is_set = world.events.members(value) is not None
+        return is_set if kind == "set" else kind in ("goal", "event") and (goals or not is_set)
+    return isinstance(value, int) and 0 <= value < len(world.actions if kind == "action" else world.states)
 
 
 @lru_cache(maxsize=1024)

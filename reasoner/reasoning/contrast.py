@@ -6,12 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from ..primitives.estimate import ZERO, Estimate
+from ..primitives.estimate import Estimate
 from ..primitives.intervals import Term
 from ..world.events import END, Target
 from .search import Search, reason_to
 
-CERTAIN = Estimate.exact(1.0)
 NOTICEABLE = 1e-4  # a smaller relative difference would need too many digits to show
 WEIGHTY = 0.15  # a point in favour of the worse action goes unsaid below this share of those against
 
@@ -119,8 +118,11 @@ class _Pair:
         self.search, self.state, self.actions = search, state, (this, that)
 
     def measure(self, name: str, event: Target) -> tuple[float, float]:
-        this, that = (self.search.source.estimate(Term(name, (self.state, a, event))) for a in self.actions)
-        return _rounded(this), _rounded(that)
+        estimate, (this, that) = self.search.source.estimate, self.actions
+        return (
+            _rounded(estimate(Term(name, (self.state, this, event)))),
+            _rounded(estimate(Term(name, (self.state, that, event)))),
+        )
 
     def cite(self, event: Target, aspect: Aspect) -> Difference:
         for action in self.actions:
@@ -211,6 +213,5 @@ def _slip(search: Search, state: int, better: int, worse: int) -> Slip | None:
 
 
 def _rounded(estimate: Estimate) -> float:
-    return (
-        1.0 if estimate.point.ties(CERTAIN) else 0.0 if estimate.point.ties(ZERO) else estimate.value or 0.0
-    )
+    value = estimate.value or 0.0
+    return 1.0 if abs(value - 1) <= estimate.noise else 0.0 if abs(value) <= estimate.noise else value

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from math import atan2, cos, inf
+from operator import itemgetter
 from statistics import NormalDist
 
 from ..language.rearrange import Form, as_written, forms
@@ -159,7 +160,7 @@ def candidates(
     forms_of: Callable[[Rule], Iterable[Form]],
     prior: Callable[[int, int | None], Sequence[int]],
     hinted: bool = True,
-) -> list[Application]:
+) -> Iterator[Application]:
     """The user's rules first; then by the landmark's rank, with rules that take none last."""
     book = search.source.book
     signature = book.signatures[prim.name, len(prim.arguments)]
@@ -170,12 +171,10 @@ def candidates(
         origin = prim.arguments[0], prim.arguments[1] if (0, 1) in signature.pairs else None
         return list(dict.fromkeys([*(search.source.hints(*origin) if hinted else ()), *prior(*origin)]))
 
-    ranked = [
-        (form.rule.shipped, rank, application)
-        for form in _about(book, (prim.name, len(prim.arguments)), forms_of)
-        for rank, application in applications(form, prim, search.source, states)
-    ]
-    return [application for *_, application in sorted(ranked, key=lambda entry: entry[:2])]
+    for (_, unranked), group in _about(book, (prim.name, len(prim.arguments)), forms_of):
+        found = (each for form in group for each in applications(form, prim, search.source, states))
+        for _, application in found if unranked else sorted(found, key=itemgetter(0)):
+            yield application
 
 
 def trials(tried: Iterable[Application], search: Search) -> Iterator[tuple[Step, Application]]:
@@ -197,6 +196,14 @@ def _contradicts(step: Step, own: Estimate) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _about(book: Rulebook, name: Name, forms_of: Callable[[Rule], Iterable[Form]]) -> list[Form]:
-    found = (form for rule in book.rules.values() for form in forms_of(rule))
-    return [form for form in found if (form.subject.name, len(form.subject.variables)) == name]
+def _about(
+    book: Rulebook, name: Name, forms_of: Callable[[Rule], Iterable[Form]]
+) -> list[tuple[tuple[bool, bool], list[Form]]]:
+    """The forms about a primitive, grouped by whether they are shipped and whether they take no landmark."""
+    groups: dict[tuple[bool, bool], list[Form]] = {}
+    for rule in book.rules.values():
+        for form in forms_of(rule):
+            if (form.subject.name, len(form.subject.variables)) == name:
+                free = [kind for each, kind in rule.variables.items() if each not in form.subject.variables]
+                groups.setdefault((rule.shipped, "state" not in free), []).append(form)
+    return sorted(groups.items())

@@ -74,10 +74,9 @@ class Search:
     def record(self, step: Step, application: Application) -> None:
         """Enter a step, with the figures that its English quotes and the leaves behind them."""
         if template := application.template():
-            step.figures = {
-                slot.text: self.source.evaluate(slot.formula, step.binding).value for slot in template.figures
-            }
-            quoted = application.terms(*(slot.formula for slot in template.figures))
+            figures = {slot.text: slot.formula for slot in template.figures}
+            step.figures = {text: self.source.evaluate(f, step.binding).value for text, f in figures.items()}
+            quoted = application.terms(*figures.values())
             cited = [
                 term for term in quoted if term not in (*self.open, *step.premises) and self._exists(term)
             ]
