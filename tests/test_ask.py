@@ -240,8 +240,8 @@ def test_a_state_may_be_an_observation():
     talk.say("step push right")
     assert json.loads(talk.state)[0] == pytest.approx(before[0] + 0.02 * before[1], abs=1e-6)
     talk.say("state 0, 0, 0, 0")
-    with pytest.raises(InputError, match="reset"):
-        talk.say("step")
+    talk.say("step push right")
+    assert json.loads(talk.state)[1] == pytest.approx(0.195, abs=1e-3)  # 0.02 s of the cart's acceleration
 
 
 @pytest.mark.parametrize(

@@ -43,3 +43,11 @@ def test_page(page, run, write, tmp_path, monkeypatch):
 def test_the_readme_shows_the_real_answer(taxi):
     quoted = re.findall(r"(?m)^> (.*)", (ROOT / "README.md").read_text())
     assert " ".join(quoted) == taxi.why(252, 2).text
+
+
+def test_the_map_of_the_papers_names_real_code_and_tests():
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/test_*.py"))
+    named = re.findall(r"`([\w/.]+[_/][\w/.]*)`", (ROOT / "docs/papers.md").read_text())
+    assert len(named) > 50
+    for name in named:
+        assert (ROOT / name).exists() or name in shipped_rules().rules or f"def {name}(" in tests, name

@@ -70,7 +70,7 @@ def test_an_observation_is_answered_by_rollouts_from_it():
             q["low"] <= worth("CartPole-v1", balance, observation, q["action"]) <= q["high"] < q["low"] + 0.02
         )
     assert answer.verdict == "best"
-    assert "leads to losing the pole or the track" in answer.text
+    assert "because it ends the episode sooner" in answer.text
     assert reasoner.verify(answer.to_json())
 
 

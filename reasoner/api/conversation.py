@@ -18,6 +18,7 @@ from ..explain.words import number
 from ..files import printable
 from ..language.rulebook import Rulebook
 from ..reasoning.landmarks import Landmarks
+from ..sources.classic_control import placed
 from ..validation.gate import admitted
 from ..world.names import Key
 from .asking import Reply, state_key
@@ -70,6 +71,8 @@ class Conversation:
     def go(self, state: object = "") -> Description:
         if not (isinstance(state, str) and not state):
             self.state, self._env = state_key(self.reasoner, state), None
+            if (survey := self.reasoner.survey) and (here := survey.observation(state)) is not None:
+                self._env = placed(survey.env, here, survey.seed)
         return self._arrival("You are in")
 
     def reset(self) -> Description:

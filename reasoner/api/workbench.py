@@ -13,7 +13,6 @@ from ..explain.habits import Description
 from ..explain.pictures.likeness import likest
 from ..explain.reader import Reader
 from ..files import Location
-from ..sources.classic_control import placed
 from .asking import state_key
 from .conversation import Conversation
 from .drafts import Checked, Validator, admit, as_file, spelled
@@ -68,13 +67,7 @@ class Workbench:
         return self.click(int(likest(world, world.states.find(self._talk.state), among)[0]))
 
     def step(self, action: int | None = None) -> Update:
-        talk, survey = self._talk, self._reasoner.survey
-        if survey and not talk._env:  # a jump to another observation leaves the episode behind
-            here = None if self._over else survey.observation(talk.state)
-            talk._env = None if here is None else placed(survey.env, here, survey.seed)
-            if not talk._env:
-                raise InputError("No episode can go on from here. Start a new one.")
-        return self._moved(talk.step("" if action is None else action))
+        return self._moved(self._talk.step("" if action is None else action))
 
     def reset(self) -> Update:
         return self._moved(self._talk.reset())

@@ -16,7 +16,8 @@ from ..reasoning.proof import Proof, Verdict
 from ..world.model import World
 from ..world.names import numbers_in
 from . import pictures
-from .english import Sentence, english, thin_data
+from .english import english, thin_data
+from .sentences import Sentence
 from .tree import Derivation
 from .words import Words
 

@@ -14,9 +14,9 @@ from ..reasoning import faults
 from ..reasoning.proof import Proof
 from . import pictures
 from .answer import WIDTH, Answer
-from .english import told_route
 from .habits import place
 from .reasons import because
+from .way import told_route
 from .words import Words, listing, number, percent
 
 Kind = Literal["better route", "loop", "one action"]

@@ -7,7 +7,7 @@ from ..primitives.intervals import Term
 from ..reasoning.justify import route
 from ..world.events import Target
 from .answer import Answer
-from .english import GOING_ON
+from .sentences import GOING_ON
 from .words import Words, listing, percent
 
 OUTCOMES = 4  # told of an action

@@ -139,6 +139,8 @@ class SampledSource(LearnedSource):
         Without a discount a slight risk would add up to certainty, so these sums go no further.
         """
         fresh, size = self.survey.fresh, len(self.world.states)
+        if self.survey.origin is not None:  # one action's run says nothing of how another's would go on
+            return np.zeros(size)
         whole = fresh.clear & ~fresh.nudged & counted
         state = self.survey.steps[1].state[whole]
         count = np.bincount(state, minlength=size)
