@@ -24,7 +24,7 @@ test: .venv/.dev
 
 bench: .venv/.dev
 	$(INSTALL) --editable ".[dev,bench]"
-	$(INSTALL) --no-deps bettermdptools  # it pins an older NumPy
+	$(INSTALL) --no-deps bettermdptools tqdm  # it pins an older NumPy
 	$(BIN)/python -m benchmarks
 
 experiments: .venv/.dev

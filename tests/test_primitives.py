@@ -181,3 +181,50 @@ def test_tables(lake):
 def test_impossible_discounts(lake, gamma, cause):
     with pytest.raises(InputError, match=cause):
         Reasoner(lake.world, gamma=gamma)
+
+
+def sparse_world(kind, seed, size=2_200):
+    """Each kind leads the quick solver of V another way."""
+    rng, state = np.random.default_rng(seed), np.repeat(np.arange(size), 4)
+    reach = {"mixing": size, "local": 3, "one way": 3, "sparse": 3}[kind]
+    P = []
+    for _ in range(3):
+        successor = (state + rng.integers(-reach * (kind != "one way"), reach + 1, len(state))) % size
+        P.append(sp.csr_array((rng.dirichlet(np.ones(4), size).ravel(), (state, successor)), (size, size)))
+    R = rng.normal(size=(size, 3)) * [1, 1e-5, 300][seed % 3]
+    return P, R * (rng.random((size, 1)) < 0.01) if kind == "sparse" else R
+
+
+@pytest.mark.parametrize("kind", ["mixing", "local", "one way", "sparse"])
+@pytest.mark.parametrize(("seed", "gamma"), [(0, 0.99), (1, 0.9), (2, 0.97), (3, 0)])
+def test_a_large_table_of_values_is_within_its_accuracy(kind, seed, gamma):
+    (P, R), v = sparse_world(kind, seed), 0
+    for _ in range(int(32 / (1 - gamma))):
+        v = np.max([R[:, a] + gamma * (p @ (v + 0 * R[:, 0])) for a, p in enumerate(P)], axis=0)
+    table = Reasoner(World.from_arrays(P, R), gamma=gamma).table("V")
+    assert table == pytest.approx(v, abs=1e-6 * min(1, abs(R).max()))
+
+
+@pytest.mark.parametrize(("seed", "gamma"), [(0, 0.5), (1, 0.9), (2, 0.97), (4, 0)])
+def test_the_table_of_gamma_spans_several_blocks_of_goals(seed, gamma):
+    table = random_table(seed, states=70)
+    expected = np.transpose([Naive(table, gamma, policy=0).solve("Gamma", g)[0] for g in (0, 5, 63, 64, 69)])
+    found = Reasoner(World.from_table(table), gamma=gamma).table("Gamma")
+    assert found[:, [0, 5, 63, 64, 69]] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_mended_factorisation_keeps_relative_accuracy():
+    """On a ring with drift, the discount at arrival is a power of one root. Each goal moves only the stop."""
+    size, gamma, forward = 3_000, 0.9999, 0.52
+    ring = sp.eye_array(size, k=1) + sp.eye_array(size, k=1 - size)
+    reasoner = Reasoner(
+        World.from_arrays([forward * ring + (1 - forward) * ring.T], np.ones((size, 1))), gamma=gamma
+    )
+    root = np.sqrt(1 - 4 * gamma**2 * forward * (1 - forward))
+    up, down = (1 - root) / (2 * gamma * (1 - forward)), (1 - root) / (2 * gamma * forward)
+    for goal in (1_500, 1_700, 900):
+        expected = (up**goal * (1 - down**size) + down ** (size - goal) * (1 - up**size)) / (
+            1 - (up * down) ** size
+        )
+        assert reasoner.eval(f"Gamma_pi(0, {goal})").value == pytest.approx(expected, rel=1e-9)
+    assert len(reasoner.source._factors) == 1

@@ -38,6 +38,10 @@ def audit(
         raise InputError(f"--fail-above takes a loss such as 0.5 or 1%, not {fail_above!r}.")
     if repair and options.policy and repair.resolve() == Path(options.policy).resolve():
         raise InputError(f"The repair would overwrite {repair}, and its values with it. Choose another name.")
+    if repair:
+        from ..sources.policies.write import require_writable
+
+        require_writable(repair)
     with working(SOLVING) as update:
         reasoner = options.open(world, update)
         found, mended = reasoner.audit(top), reasoner.repair(repair) if repair else None

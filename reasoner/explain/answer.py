@@ -88,6 +88,7 @@ class Answer:
         roots = [
             t for t in proof.claims if proof.steps_for(t) and not proof.in_degree(t) and t not in repeats
         ]
+        roots.sort(key=lambda term: term != why.question.term)
         return [*(roots or [why.question.term]), *filter(None, [why.passes])]
 
     @cached_property

@@ -4,6 +4,8 @@ Both skip what has settled. `moved` adds up how far each state or patch has ever
 successors, less the same sum when it was last updated, bounds what another update could change.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..world.arrays import Floats, Ints
@@ -115,6 +117,14 @@ def returns(first_row: Ints, first_entry: Ints, successor: Ints, weight: Floats,
 
 
 @compiled
+def _ahead(first_entry: Any, successor: Any, probability: Floats, v: Floats, row: Any) -> float:
+    value = 0.0
+    for entry in range(U(first_entry[row]), U(first_entry[row + U(1)])):
+        value += probability[entry] * v[U(successor[entry])]
+    return value
+
+
+@compiled
 def follow(
     first_entry: Ints,
     successor: Ints,
@@ -125,14 +135,22 @@ def follow(
     rows: Ints,
     times: int,
 ) -> Floats:
-    """Some Jacobi backups by the given row of each state."""
-    v, new = v.copy(), np.empty(len(v))
+    """Some Jacobi backups by the given row of each state. Those rows are first packed, to stay in the cache."""
+    first = np.zeros(len(v) + 1, np.uint32)
+    for s, row in enumerate(rows):
+        first[s + 1] = first[s] + first_entry[row + 1] - first_entry[row]
+    successors, weights, size = np.empty(first[-1], np.uint32), np.empty(first[-1]), U(0)
+    for row in rows:
+        for entry in range(U(first_entry[row]), U(first_entry[row + 1])):
+            successors[size], weights[size], size = (
+                successor[entry],
+                discount * probability[entry],
+                size + U(1),
+            )
+    v, new, cumulant = v.copy(), np.empty(len(v)), cumulant[rows]
     for _ in range(times):
         for s in range(len(v)):
-            row, value = U(rows[s]), 0.0
-            for entry in range(U(first_entry[row]), U(first_entry[row + U(1)])):
-                value += probability[entry] * v[U(successor[entry])]
-            new[s] = cumulant[row] + discount * value
+            new[s] = cumulant[s] + _ahead(first, successors, weights, v, U(s))
         v, new = new, v
     return v
 
@@ -153,10 +171,7 @@ def improve(
     for s in range(len(v)):
         best, chosen = -np.inf, 0
         for row in range(U(first_row[s]), U(first_row[s + 1])):
-            value = 0.0
-            for entry in range(U(first_entry[row]), U(first_entry[row + U(1)])):
-                value += probability[entry] * v[U(successor[entry])]
-            value = cumulant[row] + discount * value
+            value = cumulant[row] + discount * _ahead(first_entry, successor, probability, v, row)
             chosen, best = np.int64(row) if value > best else chosen, max(value, best)
         new[s], rows[s] = best, chosen
     return new
@@ -216,10 +231,9 @@ def settle(
             for j in range(high - low):
                 s, best = U(low + j if turn % 2 else high - 1 - j), -np.inf
                 for row in range(U(first_row[s]), U(first_row[s + U(1)])):
-                    value = 0.0
-                    for entry in range(U(first_entry[row]), U(first_entry[row + U(1)])):
-                        value += probability[entry] * v[U(successor[entry])]
-                    best = max(best, cumulant[row] + discount * value)
+                    best = max(
+                        best, cumulant[row] + discount * _ahead(first_entry, successor, probability, v, row)
+                    )
                 change, v[s] = (
                     max(change, abs(best - v[s])),
                     min(max(v[s] + stride * (best - v[s]), least), most),

@@ -18,7 +18,7 @@ ACCURACY = 1e-6
 SWEEPS = 5_000
 SMALL = 20_000  # outcomes; below this the exact solver is quick, and its ties are exact
 ALONE = 1_000_000  # outcomes times goals, below which threads cost more than they save
-EVALUATIONS = 6  # of a policy, between improvements of it
+EVALUATIONS = 7  # of a policy, between improvements of it
 
 
 def quick_table(primitive: Primitive, world: World, gamma: float) -> Floats | None:
