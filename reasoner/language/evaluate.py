@@ -58,6 +58,8 @@ class Evaluator(ABC):
             fold, (first, *others) = getattr(self, _FOLDS[kind]), formula.args
             result = self.value_of(first, binding)
             for part in others:
+                if result is False and kind is sp.And:  # what is left could take solving
+                    break
                 result = fold(result, self.value_of(part, binding))
             return result
         if formula.is_Rational:

@@ -34,7 +34,7 @@ def plain(prim: Term, own: Estimate, search: Search) -> bool:
     return (
         confident(prim, own, search)
         and bool(search.open)
-        and (own.point.ties(ZERO) or not signature.is_worth)
+        and (not signature.is_worth or own.point.ties(ZERO))
     )
 
 
