@@ -1,5 +1,6 @@
 """What the experiments share: runs over seeds, intervals, and plots."""
 
+import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,14 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from rich.console import Console
 from rich.progress import track
 from scipy.stats import bootstrap, sem, t
 
+from reasoner.parallel import SERIAL
+
 PLOTS = Path(__file__).parents[2] / "docs" / "plots"
 TUNING_SEEDS = range(1_000, 1_005)  # settings are chosen on these, and never on the seeds reported
+workers = SERIAL  # set by --jobs and --cluster
 
 
 class Row(NamedTuple):
@@ -24,18 +27,16 @@ class Row(NamedTuple):
 
 
 def over_seeds(trial: Callable[[int], Any], seeds: Iterable[int]) -> list[Any]:
-    """In parallel only inside joblib's `parallel_config(n_jobs=...)`."""
     seeds = list(seeds)
-    results = Parallel(return_as="generator")(delayed(trial)(seed) for seed in seeds)
-    return list(
-        track(
-            results,
+    with workers.sharing(trial) as spread:
+        shown = track(
+            spread(operator.call, seeds),
             total=len(seeds),
             console=Console(stderr=True),
             transient=True,
             disable=not sys.stderr.isatty(),
         )
-    )
+        return list(shown)
 
 
 def mean(samples: Any) -> tuple[Any, Any]:

@@ -13,6 +13,7 @@ from ..files import Location, printable
 from ..language.diagnostics import RuleError
 from ..language.rulebook import Rulebook, RuleFiles, book_of
 from ..language.rules import Rule
+from ..parallel import Workers
 from ..validation import discover as discovery
 from ..validation.report import Report, reports
 
@@ -53,12 +54,14 @@ def validate_all(
     within: "Reasoner | None" = None,
     rules: RuleFiles = (),
     seed: int = 0,
+    jobs: int = 1,
+    cluster: str | None = None,
 ) -> Iterator[Validation]:
     """Each rule of some formulas and files in turn, or with none the shipped rules."""
     known = within.rules if within and not rules else book_of(rules)
     book, proposed = _read(list(proposals), known, constants=within is not None)
     source = within.source.over(book) if within else None
-    for report in reports(proposed, book, _checked(seed), source):
+    for report in reports(proposed, book, _checked(seed), source, Workers(jobs, cluster)):
         yield Validation(**vars(report))
 
 
@@ -94,9 +97,11 @@ def discover(
     rules: RuleFiles = (),
     seed: int = 0,
     progress: discovery.Progress = lambda *_: None,
+    jobs: int = 1,
+    cluster: str | None = None,
 ) -> list[discovery.Discovery]:
     """Rules about some primitives, found from nothing, the tightest first."""
-    return discovery.discover(book_of(rules), primitives, _checked(seed), progress)
+    return discovery.discover(book_of(rules), primitives, _checked(seed), progress, Workers(jobs, cluster))
 
 
 def _checked(seed: int) -> int:

@@ -13,6 +13,11 @@ from .common import Json, Options, Rules, Seed, app, show, show_json, with_optio
 from .progress import working
 from .workbench import Html
 
+Jobs = Annotated[int, typer.Option(metavar="N", help="The processes to work in, or -1 for one on each core.")]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="The scheduler of a Dask cluster that you trust.")
+]
+
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with a minus
 @with_options
@@ -33,6 +38,8 @@ def validate(
     ] = None,
     name: Annotated[str | None, typer.Option(help="The name under which to add a formula.")] = None,
     html: Html = None,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Prove rules, or refute them with a tiny world. Exits with status 1 unless all pass."""
@@ -52,7 +59,9 @@ def validate(
     with working("Validating") as update:
         within = options.open(world, update) if world else None
         book = within.rules if within else known.read(add) if add and add.exists() else known
-        for report in validate_all(proposals or [], within=within, rules=book, seed=options.seed):
+        for report in validate_all(
+            proposals or [], within=within, rules=book, seed=options.seed, jobs=jobs, cluster=cluster
+        ):
             found.append(report)
             update(f"Validating: {len(found)} done")
     told = list(map(str, found))
@@ -79,6 +88,8 @@ def discover(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write them as a new rule file.")] = None,
     seed: Seed = 0,
     rules: Rules = None,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Find true rules from nothing, the tightest first."""
@@ -92,6 +103,8 @@ def discover(
             primitive or TABLE_1,
             rules=rules or (),
             seed=seed,
+            jobs=jobs,
+            cluster=cluster,
             progress=lambda done, rounds, kept: update(
                 f"Round {done + 1} of {rounds}: {kept} rules so far", done / rounds
             ),

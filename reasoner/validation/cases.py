@@ -17,6 +17,7 @@ from .dense import Solved, Table, bits
 
 BINDINGS = 256  # per world; past this they are sampled
 SET_BINDINGS = 48  # in a world of over 3 states, where each set must be solved for by itself
+ALL_SETS = 5  # up to this many states, all the sets are solved for at once, and later rules share them
 
 
 class Ball(NamedTuple):
@@ -184,6 +185,13 @@ class TinyCases(Cases):
         """With where in it the targets are."""
         if not any((target < 0).any() for target in targets):
             return self.solved.table(primitive, self.book, self.with_events), targets
+        if (
+            len(targets) == 1
+            and self.S <= ALL_SETS
+            and not self.rational
+            and ((targets[0] < 0) & (~targets[0] < 2**self.S)).all()
+        ):
+            return self.solved.over_sets(primitive, self.book), (~targets[0],)
         rows, back = np.unique(np.broadcast_arrays(*targets), axis=1, return_inverse=True)
         if (key := (primitive, rows.tobytes())) not in self._tables:
             chosen = dict(zip(primitive.parameters[1:], rows, strict=True))

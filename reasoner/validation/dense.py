@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -40,7 +41,8 @@ def bits(codes: Any, states: int) -> Any:
 class Solved:
     def __init__(self, worlds: Worlds) -> None:
         self.worlds = worlds
-        self._tables: dict[tuple[Primitive, bool], Table] = {}
+        # A worker gets a new copy of the book with each job, and the old copy's tables go when it does.
+        self._tables: WeakKeyDictionary[Primitive, dict[Any, Table]] = WeakKeyDictionary()
 
     @cached_property
     def rounding(self) -> Any:
@@ -55,9 +57,16 @@ class Solved:
         return np.concatenate([(worlds.p * worlds.reward).sum(axis=(2, 3)) / actions, worlds.palette], axis=1)
 
     def table(self, primitive: Primitive, book: Rulebook, events: bool) -> Table:
-        if (primitive, events) not in self._tables:
-            self._tables[primitive, events] = self.solve(primitive, book, events, {})
-        return self._tables[primitive, events]
+        if events not in (known := self._tables.setdefault(primitive, {})):
+            known[events] = self.solve(primitive, book, events, {})
+        return known[events]
+
+    def over_sets(self, primitive: Primitive, book: Rulebook) -> Table:
+        """A primitive with one goal or event, for every set in the order of its bits."""
+        if "sets" not in (known := self._tables.setdefault(primitive, {})):
+            every = {primitive.parameters[1]: ~np.arange(2**self.worlds.states)}
+            known["sets"] = self.solve(primitive, book, False, every)
+        return known["sets"]
 
     def marks(self, codes: Any) -> list[Any]:
         """For each target, 1 on the outcomes that arrive, on those that count, and at the states visited."""
@@ -69,7 +78,7 @@ class Solved:
         reward = palette[:, np.where(codes >= S, codes - S, -1), None, None, None]
         happens = (worlds.reward[:, None] == reward) & (reward != 0) | entering & there & ~here
         found = happens | there & ~entering, happens | here & ~entering, here & ~entering
-        return [marks.astype(int).astype(worlds.p.dtype) for marks in found]
+        return [marks.astype(np.int8).astype(worlds.p.dtype) for marks in found]
 
     def mean_reward(self, codes: Any) -> Any:
         """r(x), for any targets."""
@@ -84,6 +93,7 @@ class Solved:
 
         def spread(array: Any, *axes: str) -> Any:
             """An array whose axes after the first are the given targets, with room made for the others."""
+            array = _laid_out(array)
             if chosen:
                 return array if axes else array[:, None]
             array = np.moveaxis(
@@ -99,9 +109,9 @@ class Solved:
         amounts = cumulant.on_steps(spread(worlds.reward), stops, lambda x: spread(marks[x][1], x))
         final = cumulant.at_the_end(lambda x: spread(marks[x][2], x))
         final = (final * spread(worlds.ended[..., None, None]))[..., 0]
-        lands = spread(worlds.successor[..., None] == own)
+        lands = spread(_taking(worlds.successor[..., None], own, p.dtype))
         going = p * (1 - stops)
-        P = sum(going[..., k, None] * lands[..., k, :] for k in range(p.shape[-1]))
+        P = _apply(lands.swapaxes(-1, -2), going)
         discounted = P * (gamma if primitive.discount is None else primitive.discount)
         c, size = (p * amounts).sum(axis=-1) + final, (p * abs(amounts)).sum(axis=-1) + abs(final)
 
@@ -133,12 +143,17 @@ class Solved:
         return Table(value, size, policy, (chance[0] > 0, chance[1] > 0))
 
 
+def _laid_out(array: Any) -> Any:
+    """With the worlds side by side in memory. NumPy's inner loops would otherwise run over two or three items."""
+    return np.asfortranarray(array)
+
+
 def _best(P: Any, c: Any, size: Any, allowed: Any, tie: float) -> Table:
     """Policy iteration. Of the best actions the lowest is taken, but only once none is better."""
     actions = np.arange(allowed.shape[-1])
     choice = allowed.argmax(axis=-1)[..., None]
     for _ in range(1_000):
-        table = _evaluate(P, c, size, (choice == actions).astype(int).astype(P.dtype), None)
+        table = _evaluate(P, c, size, _taking(choice, actions, P.dtype), None)
         q = np.where(allowed, table.value[1], table.value[1].min() - 1 - abs(table.value[1].min()))
         choice = np.broadcast_to(choice, (*q.shape[:-1], 1))
         near = allowed & (
@@ -148,32 +163,40 @@ def _best(P: Any, c: Any, size: Any, allowed: Any, tie: float) -> Table:
         if settled.all():
             break
         choice = np.where(settled, choice, q.argmax(axis=-1)[..., None])
-    lowest = (near.argmax(axis=-1)[..., None] == actions).astype(int).astype(P.dtype)
+    lowest = _taking(near.argmax(axis=-1)[..., None], actions, P.dtype)
     return Table(table.value, table.size, lowest)
+
+
+def _taking(choice: Any, actions: Any, kind: Any) -> Any:
+    return _laid_out(choice == actions).astype(np.int8).astype(kind)
 
 
 def _evaluate(P: Any, c: Any, size: Any, policy: Any, arriving: Any) -> Table:
     """Given `arriving`, the states that never arrive are cut off, since their equations may be singular."""
-    step: Any = sum(policy[..., a, None] * P[..., a, :] for a in range(policy.shape[-1]))
+    step = _apply(P.swapaxes(-1, -2), policy)
     if arriving is not None:
         live = (policy * arriving).sum(axis=-1) > 0
         for _ in range(step.shape[-1]):
             live = live | ((step > 0) & live[..., None, :]).any(axis=-1)
         step = step * live[..., None]
     occupancy = _series(step)
-    forms = []
-    for amount in (c, size):
+
+    def forms(amount: Any) -> tuple[Any, Any]:
         v = _apply(occupancy, (policy * amount).sum(axis=-1))
-        forms.append((v, amount + _apply(P, v[..., None, :])))
-    return Table(forms[0], forms[1], policy)
+        return v, amount + _apply(P, v[..., None, :])
+
+    value = forms(c)
+    return Table(value, value if (c == size).all() else forms(size), policy)
 
 
 def _series(step: Any) -> Any:
-    """1 + step + step² + ..., by Kleene's elimination. It never subtracts, so zeros stay exactly zero."""
+    """1 + step + step² + ..., by Kleene's elimination, in place. It never subtracts, so zeros stay exactly zero."""
     for k in range(step.shape[-1]):
-        step = step + step[..., :, k, None] * (step[..., None, k, :] / (1 - step[..., k, k, None, None]))
-    return step + np.eye(step.shape[-1], dtype=int)
+        step += step[..., :, k, None] * (step[..., None, k, :] / (1 - step[..., k, k, None, None]))
+    for k in range(step.shape[-1]):
+        step[..., k, k] += 1
+    return step
 
 
 def _apply(matrix: Any, v: Any) -> Any:
-    return sum(matrix[..., t] * v[..., t, None] for t in range(matrix.shape[-1]))
+    return np.einsum("...st,...t->...s", matrix, v, order="F")

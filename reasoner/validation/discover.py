@@ -5,17 +5,20 @@ Nothing is known at the start. The axioms only judge a guess that has survived; 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, suggest
 from ..language.rulebook import Rulebook
 from ..language.rules import Rule, Signature
+from ..parallel import SERIAL, Workers
 from ..world.arrays import Floats
 from . import banks
 from .dense import Solved
 from .guesses import VARIABLES, Guesses, Terms
-from .prove import prove
+from .prove import follows
 from .verdict import Verdict, decide
 
 TABLE_1 = ("Gamma", "vdist", "xdist", "maxsr", "V")
@@ -40,22 +43,35 @@ class Discovery:
 Progress = Callable[[int, int, int], None]  # rounds done, rounds in all, rules found
 
 
-def discover(book: Rulebook, names: Sequence[str], seed: int, progress: Progress) -> list[Discovery]:
-    rng = np.random.default_rng(seed)
-    moderate = {"discounts": (0.3, 0.5, 0.7, 0.9, 0.95), "scales": (1,), "shares": (0.5, 0.25, 0.9, 0.3)}
-    worlds = [Solved(banks.random_worlds(rng, shape, **moderate)) for shape in SHAPES]
-    terms = Terms([_signature(name, book) for name in dict.fromkeys(names)], book, worlds)
-    search = _Search(terms, book, seed)
-    rounds = [(size, subject) for size in (1, 2, 3) for subject in terms.subjects()]
-    for done, (size, subject) in enumerate(rounds):
-        progress(done, len(rounds), len(search.found))
-        for relation, guesses in _survivors(terms, subject, terms.guesses(subject, size)):
-            search.pick(subject, relation, guesses)
+class _Setting(NamedTuple):
+    book: Rulebook
+    signatures: tuple[Signature, ...]
+    seed: int
+
+
+def discover(
+    book: Rulebook, names: Sequence[str], seed: int, progress: Progress, workers: Workers = SERIAL
+) -> list[Discovery]:
+    setting = _Setting(book, tuple(_signature(name, book) for name in dict.fromkeys(names)), seed)
+    # The bounds on one primitive are sought apart from the others'. The longest searches start first.
+    order = sorted(range(len(setting.signatures)), key=lambda i: -len(setting.signatures[i].kinds))
+    rounds, picked = len(order) + 1, []
+    with workers.sharing(setting) as spread:
+        progress(0, rounds, 0)
+        for done, bounds in enumerate(spread(_bounds, order), 1):
+            picked += bounds
+            progress(done, rounds, len(picked))
+        picked.sort(key=lambda entry: entry[0])
+        # The plainest come first, and a rule is new unless it follows from those before it.
+        formulas = [each.formula for _, each in picked]
+        old = spread(_follows_from_the_rest, (formulas[: i + 1] for i in range(len(formulas))))
+        found = [each for (_, each), is_old in zip(picked, old, strict=True) if not is_old]
     # An early rule may be a plain consequence of later ones. The loosest are the first to go.
-    for rule in sorted(search.found, key=lambda rule: search.found[rule].tightness):
-        if prove(rule, [other for other in search.found if other is not rule], book, reach=1) is not None:
-            del search.found[rule]
-    return sorted(search.found.values(), key=lambda discovery: -discovery.tightness)
+    for each in sorted(found, key=lambda each: each.tightness):
+        others = [other.formula for other in found if other is not each]
+        if _follows_from_the_rest(setting, [*others, each.formula], reach=1):
+            found.remove(each)
+    return sorted(found, key=lambda discovery: -discovery.tightness)
 
 
 def rule_file(found: Sequence[Discovery]) -> str:
@@ -79,30 +95,47 @@ def _signature(name: str, book: Rulebook) -> Signature:
     return usable[name]
 
 
-def _survivors(terms: Terms, subject: int, guesses: Guesses) -> Iterator[tuple[str, Guesses]]:
-    """The guesses that no case breaks. Most fall at the first few cases, so those are tried alone."""
-    above, below, start = np.ones(len(guesses), bool), np.ones(len(guesses), bool), 0
-    while start < terms.values.shape[1] and len(guesses):
-        end = start + max(4, 200_000 // len(guesses))
-        excess = terms.excess(subject, guesses, slice(start, end))
-        above, below = above & (excess >= 0).all(axis=1), below & (excess <= 0).all(axis=1)
-        alive = above | below
-        guesses, above, below, start = guesses[alive], above[alive], below[alive], end
-    yield from {
-        "==": guesses[above & below],
-        ">=": guesses[above & ~below],
-        "<=": guesses[below & ~above],
-    }.items()
+@lru_cache(maxsize=1)
+def _terms(setting: _Setting) -> Terms:
+    rng = np.random.default_rng(setting.seed)
+    moderate = {"discounts": (0.3, 0.5, 0.7, 0.9, 0.95), "scales": (1,), "shares": (0.5, 0.25, 0.9, 0.3)}
+    worlds = [Solved(banks.random_worlds(rng, shape, **moderate)) for shape in SHAPES]
+    return Terms(setting.signatures, setting.book, worlds)
+
+
+@lru_cache(maxsize=1024)
+def _rule(book: Rulebook, formula: str) -> Rule:
+    return book.statement(formula, formula)
+
+
+def _follows_from_the_rest(setting: _Setting, formulas: Sequence[str], reach: int = 3) -> bool:
+    """Whether the last one does."""
+    *rest, last = (_rule(setting.book, formula) for formula in formulas)
+    return follows(last, rest, setting.book, reach=reach)
+
+
+def _bounds(setting: _Setting, primitive: int) -> list[tuple[tuple[int, int], Discovery]]:
+    """The true rules that tighten the bounds on one primitive, each with its place in the order of plainness."""
+    terms = _terms(setting)
+    search = _Search(terms, setting)
+    return [
+        ((size, place), found)
+        for size in (1, 2, 3)
+        for place, subject in enumerate(terms.subjects())
+        if terms.applied[terms.texts[subject]][0] == setting.signatures[primitive]
+        for relation, guesses in terms.survivors(subject, size).items()
+        for found in search.pick(subject, relation, guesses)
+    ]
 
 
 class _Search:
-    def __init__(self, terms: Terms, book: Rulebook, seed: int) -> None:
-        self.terms, self.book, self.seed = terms, book, seed
-        self.found: dict[Rule, Discovery] = {}
+    def __init__(self, terms: Terms, setting: _Setting) -> None:
+        self.terms, self.setting = terms, setting
+        self.found: list[str] = []
         # For each primitive and direction, how far the best bound so far is from each entry of its table.
         self._gaps: dict[tuple[Signature, int], Floats] = {}
 
-    def pick(self, subject: int, relation: str, guesses: Guesses) -> None:
+    def pick(self, subject: int, relation: str, guesses: Guesses) -> Iterator[Discovery]:
         """Take the guess that tightens the most bounds, again and again, while one tightens enough."""
         terms, signature = self.terms, self.terms.applied[self.terms.texts[subject]][0]
         general = next(i for i in terms.subjects() if terms.applied[terms.texts[i]][0] is signature)
@@ -113,7 +146,7 @@ class _Search:
         circular = terms.circular(subject)
 
         def gaps(some: Guesses, cases: slice = slice(None)) -> Floats:
-            itself = circular[some.first, cases] | circular[some.left, cases] | circular[some.right, cases]
+            itself = circular[some[:, 0], cases] | circular[some[:, 2], cases] | circular[some[:, 3], cases]
             return np.where(itself, np.inf, abs(terms.excess(subject, some, cases)))
 
         def gains(some: Guesses, cases: slice = slice(None)) -> Floats:
@@ -130,17 +163,14 @@ class _Search:
             hopes[leaders] = gains(guesses[leaders])
             if (top := int(hopes.argmax())) in leaders and hopes[top] >= GAIN:
                 guess, hopes[top] = guesses[top : top + 1], 0
-                tightness = float((terms.excess(subject, guess) == 0).mean())
-                if self._is_true(f"{terms.texts[subject]} {relation} {terms.written(guess)}", tightness):
-                    for gap in best:
-                        np.minimum.at(gap, cell, gaps(guess)[0])
-
-    def _is_true(self, formula: str, tightness: float) -> bool:
-        """Keep the rule too, if it is true and new."""
-        rule = self.book.statement(formula, formula)
-        if prove(rule, self.found, self.book, reach=3) is not None:
-            return True
-        finding = decide(rule, self.book, self.seed, shrunk=False)
-        if finding.passed:
-            self.found[rule] = Discovery(formula, finding.verdict, tightness)
-        return finding.passed
+                formula = f"{terms.texts[subject]} {relation} {terms.written(guess)}"
+                if not _follows_from_the_rest(self.setting, [*self.found, formula]):
+                    book, _, seed = self.setting
+                    if not (finding := decide(_rule(book, formula), book, seed, shrunk=False)).passed:
+                        continue
+                    self.found.append(formula)
+                    yield Discovery(
+                        formula, finding.verdict, float((terms.excess(subject, guess) == 0).mean())
+                    )
+                for gap in best:
+                    np.minimum.at(gap, cell, gaps(guess)[0])

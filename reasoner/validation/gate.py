@@ -18,9 +18,11 @@ from ..language.rules import Rule
 
 def admitted(book: Rulebook) -> Rulebook:
     """The book with every rule's standing filled in, or a ProofError that names those that fail."""
-    standings = {rule.name: _recall(_entry(rule, book)) for rule in book.rules.values() if not rule.standing}
-    if not standings:
+    unjudged = [rule for rule in book.rules.values() if not rule.standing]
+    if not unjudged:
         return book
+    entries = _entries(unjudged, book)
+    standings = {name: _recall(entry) for name, entry in entries.items()}
     if new := [book.rules[name] for name, standing in standings.items() if not standing]:
         from .verdict import check_denominators, decide
 
@@ -29,7 +31,7 @@ def admitted(book: Rulebook) -> Rulebook:
         for finding in findings:
             if finding.passed:
                 standings[finding.rule.name] = "proved" if finding.verdict == "proved" else "tested"
-                _remember(_entry(finding.rule, book), finding.verdict)
+                _remember(entries[finding.rule.name], finding.verdict)
         if failed := [
             f"{finding.rule.name} is {finding.verdict}" for finding in findings if not finding.passed
         ]:
@@ -41,17 +43,15 @@ def admitted(book: Rulebook) -> Rulebook:
     return Rulebook(book.signatures, {**book.rules, **passed})
 
 
-def _entry(rule: Rule, book: Rulebook) -> Path:
+def _entries(rules: list[Rule], book: Rulebook) -> dict[str, Path]:
     """A verdict rests on the rule, on what its terms mean, on the axioms and on this release."""
     meanings = [(name, s.parameters, s.primitive, s.definition) for name, s in book.signatures.items()]
-    content = (
-        version("rl-reasoner"),
-        rule.text,
-        meanings,
-        [known.text for known in shipped_rules().rules.values()],
-    )
-    folder = Path(os.environ.get("REASONER_CACHE") or user_cache_path("rl-reasoner"))
-    return folder / "verdicts" / hashlib.sha256(repr(content).encode()).hexdigest()
+    shipped = [known.text for known in shipped_rules().rules.values()]
+    ground = repr((version("rl-reasoner"), meanings, shipped))
+    folder = Path(os.environ.get("REASONER_CACHE") or user_cache_path("rl-reasoner")) / "verdicts"
+    return {
+        rule.name: folder / hashlib.sha256((ground + repr(rule.text)).encode()).hexdigest() for rule in rules
+    }
 
 
 def _recall(entry: Path) -> Literal["proved", "tested"] | None:

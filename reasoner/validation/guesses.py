@@ -6,7 +6,7 @@ number where it is not.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement, product
 from typing import Any
 
@@ -21,21 +21,7 @@ from .dense import Solved
 VARIABLES = ("s", "l", "g")
 ONE, ZERO = "1", "0"
 
-
-@dataclass(frozen=True)
-class Guesses:
-    """Row i stands for first[i] + sign[i] * left[i] * right[i], each an index into the terms."""
-
-    first: Ints
-    sign: Ints
-    left: Ints
-    right: Ints
-
-    def __len__(self) -> int:
-        return len(self.first)
-
-    def __getitem__(self, chosen: Mask | Ints | slice) -> "Guesses":
-        return Guesses(self.first[chosen], self.sign[chosen], self.left[chosen], self.right[chosen])
+Guesses = Ints  # each row is (first, sign, left, right), for first + sign * left * right, by index of term
 
 
 class Terms:
@@ -78,15 +64,16 @@ class Terms:
             if tuple(dict.fromkeys(names)) == VARIABLES[: len(set(names))]:
                 yield index
 
+    @cached_property
+    def _distinct(self) -> list[int]:
+        """Of terms that are equal in every case, the last is the plainest, and the only one needed."""
+        return sorted({(row + 0.0).tobytes(): i for i, row in enumerate(self.values)}.values())
+
     def guesses(self, subject: int, size: int) -> Guesses:
         """The right sides with this many factors."""
         zero, one, wanted = self.texts.index(ZERO), self.texts.index(ONE), self.is_reward[subject]
-        # Of terms that are equal in every case, the last is the plainest, and the only one needed.
-        spare = {i for i, row in enumerate(self.values) if (self.values[i + 1 :] == row).all(axis=1).any()}
         usable = [
-            i
-            for i, text in enumerate(self.texts)
-            if i not in (subject, zero, *spare) and not text.startswith("sum")
+            i for i in self._distinct if i not in (subject, zero) and not self.texts[i].startswith("sum")
         ]
         alone = [
             i for i in range(len(self.texts)) if i not in (subject, zero) and self.is_reward[i] == wanted
@@ -97,6 +84,10 @@ class Terms:
             if one not in (i, j) and int(self.is_reward[i]) + int(self.is_reward[j]) == wanted
         ]
         addends = [i for i in alone if i in usable]
+        if size == 3:  # there may be millions
+            k, sign, pair = np.indices((len(addends), 2, len(products))).reshape(3, -1)
+            factors = np.array(products, int).reshape(-1, 2)[pair]
+            return np.column_stack([np.array(addends, int)[k], 1 - 2 * sign, factors])
         rows = {
             1: [(i, 1, zero, one) for i in (zero, *alone)],
             2: [(zero, 1, i, j) for i, j in products]
@@ -107,22 +98,22 @@ class Terms:
                 for sign in (1, -1)
                 if i < j or (sign < 0 and i != j)
             ],
-            3: [(k, sign, i, j) for k in addends for sign in (1, -1) for i, j in products],
         }[size]
-        return Guesses(*np.array(rows, int).reshape(-1, 4).T)
+        return np.array(rows, int).reshape(-1, 4)
+
+    def survivors(self, subject: int, size: int) -> dict[str, Guesses]:
+        """The guesses that no case breaks, by their relation to the subject."""
+        from . import kernels
+
+        guesses = self.guesses(subject, size)
+        sides = kernels.sides(self.values, self.radii, subject, guesses)
+        return {relation: guesses[sides == side] for side, relation in enumerate(("==", ">=", "<="))}
 
     def excess(self, subject: int, guesses: Guesses, cases: slice = slice(None)) -> Floats:
-        """By how much the subject exceeds each guess in each case, or 0 where that is within rounding."""
-        values, radii = self.values[:, cases], self.radii[:, cases]
-        first, left, right = guesses.first, guesses.left, guesses.right
-        excess = values[subject] - values[first] - guesses.sign[:, None] * values[left] * values[right]
-        doubt = (
-            radii[subject]
-            + radii[first]
-            + radii[left] * abs(values[right])
-            + radii[right] * abs(values[left])
-        )
-        return np.where(abs(excess) > 10 * doubt, excess, 0.0)
+        """By how much the subject exceeds each guess in the first cases, or 0 where that is within rounding."""
+        from . import kernels
+
+        return kernels.excesses(self.values, self.radii, subject, guesses, len(self.world[cases]))
 
     def cells(self, index: int) -> Ints:
         """For each case, a number for the entry of the primitive's table that a term reads."""
@@ -139,8 +130,8 @@ class Terms:
         return circular
 
     def written(self, guess: Guesses) -> str:
-        first, left, right = (self.texts[int(index[0])] for index in (guess.first, guess.left, guess.right))
+        first, left, right = (self.texts[index] for index in guess[0, [0, 2, 3]])
         second = " * ".join(factor for factor in (left, right) if factor != ONE) or ONE
         if left == ZERO or first == ZERO:
             return first if left == ZERO else second
-        return f"{first} {'+' if guess.sign[0] > 0 else '-'} {second}"
+        return f"{first} {'+' if guess[0, 1] > 0 else '-'} {second}"

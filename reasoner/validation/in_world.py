@@ -21,7 +21,7 @@ from .cases import Ball, Cases, bindings
 from .refute import quantities
 
 BINDINGS = 1_000_000
-WORK = 30_000_000  # outcomes, added up over the goals solved for one primitive
+WORK = 300_000_000  # for one primitive. A goal costs the outcomes times the sweeps, which go as √states
 SOLVES = 5_000
 SUMMED_STATES = 1_000
 SET_BINDINGS = 50_000
@@ -220,7 +220,7 @@ def _bindings(rule: Rule, source: Source, names: Codes, seed: int) -> tuple[dict
         if signature.primitive
     ]
     most = max((len(found & rule.variables.keys()) for found in targets), default=0)
-    affordable = max(2, int(min(SOLVES, WORK / len(world.reward)) ** (1 / max(most, 1))))
+    affordable = max(2, int(min(SOLVES, WORK / len(world.reward) / S**0.5) ** (1 / max(most, 1))))
     pool = np.sort(np.random.default_rng(seed).permutation(S)[:affordable])
     events = len(world.events.partition)
 

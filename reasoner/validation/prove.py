@@ -15,7 +15,7 @@ from ..language.nodes import Formula, Total, calls, combined_in, walk
 from ..language.rulebook import Rulebook
 from ..language.rules import Kind, Rule
 from .lemmas import attained, congruences, extremes, families, widened
-from .smt import Encoder, Fact, Scope, contradictory
+from .smt import Encoder, Fact, Judge, Scope
 
 EFFORT = 150_000  # z3's units of work, per query
 FACTS = 160  # per query
@@ -24,30 +24,42 @@ REACH = [(), (1,), (2,), (1, 1), (3,), (3, 2)]  # the new terms that a fact may 
 
 
 Instance = tuple[str, Fact]
+Proof = tuple[list[str], list[Instance]]  # a denied goal, and the facts that contradict it
 
 
-def prove(rule: Rule, given: Iterable[Rule], book: Rulebook, *, reach: int = len(REACH)) -> list[str] | None:
-    """The names of the given rules that a proof needs, or None if none was found."""
+def prove(
+    rule: Rule, given: Iterable[Rule], book: Rulebook, *, reach: int = len(REACH), shrunk: bool = True
+) -> list[str] | None:
+    """The names of the given rules that a proof needs, or None if none was found. Unshrunk, it names too many."""
+    given, judge = list(given), Judge(EFFORT)
+    proofs = _proofs(rule, given, book, reach, judge)
+    used = {name for goal, facts in proofs for name, _ in (_needed(goal, facts, judge) if shrunk else facts)}
+    return [known.name for known in given if known.name in used] if proofs else None
+
+
+def follows(rule: Rule, given: Iterable[Rule], book: Rulebook, *, reach: int = len(REACH)) -> bool:
+    return prove(rule, given, book, reach=reach, shrunk=False) is not None
+
+
+def _proofs(rule: Rule, given: Iterable[Rule], book: Rulebook, reach: int, judge: Judge) -> list[Proof]:
+    """One for each case, or none."""
     usable = [known for known in given if known.assumptions <= rule.assumptions]
     if not book.sets_in(rule):
         usable = [known for known in usable if not book.sets_in(known)]
     # A proof that never assumes two variables to differ covers the cases in which they do not.
     alone = [[variable] for variable in _variables(rule)]
-    used = _prove_case(rule, alone, False, usable, book, reach)
-    if (
-        used is None
-        and reach > 1
-        and any(call.name == "I" for known in [rule, *usable] for call in calls(known.claim, known.guard))
+    if proof := _prove_case(rule, alone, False, usable, book, reach, judge):
+        return [proof]
+    if reach <= 1 or not any(
+        call.name == "I" for each in [rule, *usable] for call in calls(each.claim, each.guard)
     ):
-        cases = list(_coincidences(_variables(rule)))
-        if not 1 < len(cases) <= CASES:
-            return None
-        used = set()
-        for case in cases:
-            if (needed := _prove_case(rule, case, True, usable, book, reach)) is None:
-                return None
-            used |= needed
-    return None if used is None else [known.name for known in usable if known.name in used]
+        return []
+    cases, proofs = list(_coincidences(_variables(rule))), []
+    for case in cases if 1 < len(cases) <= CASES else ():
+        if not (proof := _prove_case(rule, case, True, usable, book, reach, judge)):
+            return []
+        proofs.append(proof)
+    return proofs
 
 
 def _variables(rule: Rule) -> dict[str, Kind]:
@@ -68,8 +80,14 @@ def _coincidences(variables: Mapping[str, Kind]) -> Iterator[list[list[str]]]:
 
 
 def _prove_case(
-    rule: Rule, groups: list[list[str]], apart: bool, given: Sequence[Rule], book: Rulebook, reach: int
-) -> set[str] | None:
+    rule: Rule,
+    groups: list[list[str]],
+    apart: bool,
+    given: Sequence[Rule],
+    book: Rulebook,
+    reach: int,
+    judge: Judge,
+) -> Proof | None:
     kinds = _variables(rule)
     labels = tuple((f"{kinds[group[0]]}{i}", kinds[group[0]]) for i, group in enumerate(groups))
     binding = {name: label for group, (label, _) in zip(groups, labels, strict=True) for name in group}
@@ -102,22 +120,22 @@ def _prove_case(
         ]
         for rounds in REACH[:reach]:
             facts = _nearby(instances, guard.atoms | encoder.atoms, rounds)
-            if facts not in tried and len(facts) <= FACTS and _closes(goal, facts):
-                return _needed(goal, facts)
+            if facts not in tried and len(facts) <= FACTS and _closes(goal, facts, judge):
+                return goal, facts
             tried.append(facts)
     return None
 
 
-def _closes(goal: list[str], facts: Iterable[Instance]) -> bool:
-    return bool(contradictory([*goal, *(fact.text for _, fact in facts)], EFFORT))
+def _closes(goal: list[str], facts: Iterable[Instance], judge: Judge) -> bool:
+    return judge.contradictory([*goal, *(fact.text for _, fact in facts)])
 
 
-def _needed(goal: list[str], facts: list[Instance]) -> set[str]:
+def _needed(goal: list[str], facts: list[Instance], judge: Judge) -> list[Instance]:
     """Drop one rule at a time, the latest first, for as long as the proof still closes."""
     for name in reversed(dict.fromkeys(name for name, _ in facts)):
-        if _closes(goal, fewer := [instance for instance in facts if instance[0] != name]):
+        if _closes(goal, fewer := [instance for instance in facts if instance[0] != name], judge):
             facts = fewer
-    return {name for name, _ in facts}
+    return facts
 
 
 def _nearby(instances: list[Instance], atoms: frozenset[str], rounds: tuple[int, ...]) -> list[Instance]:

@@ -85,16 +85,19 @@ class Search:
             self.errors.append((float(abs(lhs - rhs).flat[worst]), float(tolerance.flat[worst])))
 
     def _convict(self, cases: TinyCases, shrunk: bool) -> Counterexample | None:
+        acquitted = set()
         for standard in STANDARDS:
 
             def fails(worlds: Worlds, standard: tuple[bool | None, float] = standard) -> Any:
                 return self.suspects(TinyCases(Solved(worlds), self.rule, self.book), standard).any(axis=1)
 
-            suspected = cases.worlds[self.suspects(cases, standard).any(axis=1)]
-            for index in np.argsort(complexity(suspected), kind="stable")[:SUSPECTS]:
-                world = suspected[[index]]
-                if found := self._confirm(world, standard):
+            suspects = self.suspects(cases, standard)
+            suspected = np.flatnonzero(suspects.any(axis=1))
+            for index in suspected[np.argsort(complexity(cases.worlds[suspected]), kind="stable")[:SUSPECTS]]:
+                world, charge = cases.worlds[[index]], (index, suspects[index].tobytes())
+                if charge not in acquitted and (found := self._confirm(world, standard)):
                     return (shrunk and self._confirm(shrink(world, fails), standard)) or found
+                acquitted.add(charge)
         return None
 
     def _confirm(self, world: Worlds, standard: tuple[bool | None, float]) -> Counterexample | None:

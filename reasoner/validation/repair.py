@@ -13,7 +13,7 @@ from ..language.rulebook import Rulebook
 from ..language.rules import ASSUMPTIONS, Rule
 from . import banks
 from .cases import TinyCases
-from .prove import prove
+from .prove import follows
 from .refute import Search
 from .verdict import Verdict, axioms, decide
 
@@ -58,8 +58,8 @@ def _best_proved(candidates: Iterator[Rule], book: Rulebook, seed: int) -> Rule 
         c for _, c in scored if _is_well_formed(c, book) and not Search(c, book).fails(banks.quick(seed))
     )
     # A proof that needs no axiom means that the repair only restates itself.
-    telling = (c for c in sound if prove(c, [], book, reach=1) is None)
-    return next((c for c in islice(telling, PROOFS) if prove(c, axioms(), book)), None)
+    telling = (c for c in sound if not follows(c, [], book, reach=1))
+    return next((c for c in islice(telling, PROOFS) if follows(c, axioms(), book)), None)
 
 
 def _is_well_formed(rule: Rule, book: Rulebook) -> bool:
@@ -69,7 +69,7 @@ def _is_well_formed(rule: Rule, book: Rulebook) -> bool:
         replace(read, claim=sp.Ne(denominator, 0, evaluate=False)) for denominator, _ in read.denominators
     )
     return (read.pairs, read.variables.keys()) == (rule.pairs, rule.variables.keys()) and all(
-        prove(each, axioms(), book) is not None for each in nonzero
+        follows(each, axioms(), book) for each in nonzero
     )
 
 

@@ -6,6 +6,7 @@ Text is far quicker to build than z3's own objects. It holds generated names onl
 import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -18,6 +19,7 @@ from ..language.rules import Kind
 from .venn import Venn
 
 _NAMES: dict[Any, str] = {}
+_NUMBERS = count()
 SUMMED = "#"  # stands for the variable of a sum
 
 
@@ -159,21 +161,34 @@ class Encoder(Evaluator):
         return f"(or {x} {y})"
 
 
-def contradictory(facts: Iterable[str], effort: int) -> bool | None:
-    """Whether no reals satisfy all the facts, or None if z3 cannot tell with that effort."""
-    body = "".join(f"(assert {fact})" for fact in ["(<= 0.0 gamma)", "(< gamma 1.0)", *facts])
-    names = sorted(set(re.findall(r"\b[xibk]\d+", body)))
-    declared = "".join(f"(declare-const {n} {'Bool' if n[0] == 'b' else 'Real'})" for n in ["gamma", *names])
-    solver = z3.SolverFor("QF_NRA")
-    solver.set("rlimit", effort)  # unlike a timeout, this is repeatable
-    solver.from_string(declared + "".join(f"(assert (>= {n} 1.0))" for n in names if n[0] == "k") + body)
-    result = solver.check()
-    return None if result == z3.unknown else bool(result == z3.unsat)
+class Judge:
+    """z3, for the queries of one proof.
+
+    Its luck turns on names and on its earlier queries. So that a verdict is the same in any process, names are
+    numbered as they appear, and each proof gets a context of its own.
+    """
+
+    def __init__(self, effort: int) -> None:
+        self._effort, self._context = effort, z3.Context()
+
+    def contradictory(self, facts: Iterable[str]) -> bool:
+        """Whether z3 can show, with that effort, that no reals satisfy all the facts."""
+        body = "".join(f"(assert {fact})" for fact in ["(<= 0.0 gamma)", "(< gamma 1.0)", *facts])
+        names: dict[str, str] = {}
+        body = re.sub(r"\b[xibk]\d+", lambda old: names.setdefault(old[0], f"{old[0][0]}{len(names)}"), body)
+        header = [
+            f"(declare-const {n} {'Bool' if n[0] == 'b' else 'Real'})" for n in ["gamma", *names.values()]
+        ]
+        header += [f"(assert (>= {n} 1.0))" for n in names.values() if n[0] == "k"]
+        solver = z3.SolverFor("QF_NRA", ctx=self._context)
+        solver.set("rlimit", self._effort)  # unlike a timeout, this is repeatable
+        solver.from_string("".join(header) + body)
+        return bool(solver.check() == z3.unsat)
 
 
 def _name(key: Any, prefix: str) -> str:
     """The prefix is x for a term, i for whether two states are one, b for a truth and k for a count."""
-    return _NAMES.setdefault(key, f"{prefix}{len(_NAMES)}")
+    return _NAMES.get(key) or _NAMES.setdefault(key, f"{prefix}{next(_NUMBERS)}")
 
 
 @lru_cache(maxsize=1024)

@@ -13,7 +13,7 @@ from ..language.rulebook import Rulebook, shipped_rules
 from ..language.rules import Rule
 from . import banks
 from .lemmas import widened
-from .prove import prove
+from .prove import follows, prove
 from .refute import Counterexample, Search
 
 Verdict = Literal["proved", "refuted", "tested", "vacuous", "unknown"]
@@ -40,7 +40,7 @@ def decide(rule: Rule, book: Rulebook, seed: int = 0, *, shrunk: bool = True) ->
     if not search.cases and (used := prove(replace(rule, claim=sp.false), axioms(), book)) is not None:
         return Finding(rule, "vacuous", search, tuple(used))
     # An axiom would prove itself, so it faces the whole search first.
-    if not rule.axiom and (used := prove(rule, axioms(), book)) is not None:
+    if not rule.axiom and (used := prove(rule, axioms(), book, shrunk=shrunk)) is not None:
         return Finding(rule, "proved", search, tuple(used))
     if found := search.run(banks.deep(seed, _constants(rule, book)), shrunk=shrunk):
         return Finding(rule, "refuted", search, counterexample=found)
@@ -64,10 +64,7 @@ def check_denominators(rules: Iterable[Rule], book: Rulebook) -> None:
         for denominator, span in rule.denominators:
 
             def always(relation: type, rule: Rule = rule, denominator: sp.Expr = denominator) -> bool:
-                return (
-                    prove(replace(rule, claim=relation(denominator, 0, evaluate=False)), axioms(), book)
-                    is not None
-                )
+                return follows(replace(rule, claim=relation(denominator, 0, evaluate=False)), axioms(), book)
 
             if (denominator.is_Rational and denominator != 0) or always(sp.Ne):
                 continue

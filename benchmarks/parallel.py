@@ -1,0 +1,29 @@
+"""A long discovery on two workers, beside the same in one process. Each run starts from nothing."""
+
+import subprocess
+import time
+
+from .timing import REASONER, report
+
+PRIMITIVES = ["Gamma", "vdist", "xdist", "maxsr", "V", "Gamma_pi", "vdist_pi", "xdist_pi", "sr_pi", "V_pi"]
+DISCOVER = [REASONER, "discover", *(f"--primitive={name}" for name in PRIMITIVES)]
+
+
+def timed(*command: str) -> tuple[float, bytes]:
+    start = time.perf_counter()
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    return time.perf_counter() - start, output
+
+
+def main() -> None:
+    from distributed import LocalCluster
+
+    timed(REASONER, "discover", "--primitive=V")  # compiles the kernels
+    alone, expected = timed(*DISCOVER)
+    runs = {"--jobs 2": timed(*DISCOVER, "--jobs=2")}
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, scheduler_kwargs=quiet) as cluster:
+        runs["--cluster of two workers"] = timed(*DISCOVER, f"--cluster={cluster.scheduler_address}")
+    for how, (taken, output) in runs.items():
+        assert output == expected, how
+        report(f"Discovery over ten primitives, {how}", taken, "one process", alone, "1.7x", faster=True)
