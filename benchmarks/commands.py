@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from itertools import product
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import gymnasium
 import numpy as np
@@ -54,9 +54,9 @@ def further_why() -> None:
     states = np.flatnonzero(taxi.world.reachable & ~taxi.world.ended)
     times, steps = [], []
     for state in np.random.default_rng(0).permutation(states[states != 252]):
-        start = perf_counter()
+        start = process_time()
         taxi.why(state)
-        times.append(perf_counter() - start)
+        times.append(process_time() - start)
         steps.append(seconds(drive, repeats=1) / 200)
     for which, taken in [("the median", times), ("the median of the first dozen", times[:12])]:
         work = f"A further `why` on Taxi, in process, {which}"

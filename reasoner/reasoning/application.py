@@ -1,7 +1,7 @@
 """A rule applied: one of its forms, with every variable bound."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice, product
 from typing import Any
@@ -26,7 +26,8 @@ class Application:
     binding: Binding
     claim: Term
     source: Source
-    _steps: dict[tuple[Estimate, ...], Step | None] = field(default_factory=dict)
+    _given: tuple[Estimate, ...] | None = None
+    _step: Step | None = None
 
     @cached_property
     def needs(self) -> list[Term]:
@@ -40,26 +41,24 @@ class Application:
         return needs + [term for term in conditions if term != self.claim and term not in needs]
 
     def terms(self, *formulas: Formula) -> list[Term]:
-        evaluate, found = self.source.evaluate, {}
+        found = [term for formula in formulas for term in self._within(formula, self.binding)]
+        return list(dict.fromkeys(found))
 
-        def gather(formula: Formula, binding: Binding) -> None:
-            for node in _atoms(formula):
-                if type(node) is Call:
-                    found[Term(node.name, evaluate.arguments(node, binding))] = None
-                else:
-                    for inner in evaluate.summed(node, binding):
-                        gather(node.body, inner)
-
-        for formula in formulas:
-            gather(formula, self.binding)
-        return list(found)
+    def _within(self, formula: Formula, binding: Binding) -> Iterator[Term]:
+        evaluate = self.source.evaluate
+        for node in _atoms(formula):
+            if type(node) is Call:
+                yield Term(node.name, evaluate.arguments(node, binding))
+            else:
+                for inner in evaluate.summed(node, binding):
+                    yield from self._within(node.body, inner)
 
     def step(self, known: Callable[[Term], Estimate]) -> Step | None:
         """What the rule concludes from these estimates of its premises, if its conditions surely hold."""
         given = tuple(map(known, self.premises))
-        if given not in self._steps:  # reasoning often leaves the premises as GENERATE found them
-            self._steps[given] = self._conclude(dict(zip(self.premises, given, strict=True)))
-        return self._steps[given]
+        if given != self._given:  # reasoning often leaves the premises as GENERATE found them
+            self._given, self._step = given, self._conclude(dict(zip(self.premises, given, strict=True)))
+        return self._step
 
     def _conclude(self, known: dict[Term, Estimate]) -> Step | None:
         form, binding, own = self.form, self.binding, self.source.estimate(self.claim)

@@ -58,7 +58,8 @@ def _require_order(proof: Proof) -> None:
 
 def _check_claim(term: Term, claimed: Estimate, own: Estimate, steps: list[Step]) -> None:
     if own.source == "exact" or not steps:
-        agree = all(map(_same, claimed[:3], own[:3], [own.noise] * 3))
+        agree = _same(claimed.value, own.value, own.noise)
+        agree &= _same(claimed.low, own.low, own.noise) and _same(claimed.high, own.high, own.noise)
         if not (agree and claimed.source == own.source):
             raise ProofError(f"{term} is {own}, not {claimed.to_json()}.")
         return
@@ -195,14 +196,15 @@ def _fits(
 def _is_a(kind: Kind, value: object, world: World, goals: bool) -> bool:
     if kind == "events":
         return isinstance(value, tuple) and set(value) <= set(world.events.partition)
-    if isinstance(value, str):
-        try:
-            world.events.arrivals(value)
-        except InputError:  # neither a name nor a condition of this world
-            return False
-        is_set = world.events.members(value) is not None
-        return is_set if kind == "set" else kind in ("goal", "event") and (goals or not is_set)
-    return isinstance(value, int) and 0 <= value < len(world.actions if kind == "action" else world.states)
+    if not isinstance(value, str):
+        names = world.actions if kind == "action" else world.states
+        return isinstance(value, int) and 0 <= value < len(names)
+    try:
+        world.events.arrivals(value)
+    except InputError:  # neither a name nor a condition of this world
+        return False
+    is_set = world.events.members(value) is not None
+    return is_set if kind == "set" else kind in ("goal", "event") and (goals or not is_set)
 
 
 @lru_cache(maxsize=1024)

@@ -66,7 +66,9 @@ def justify(
         """How much more a is worth than b. Errors that the two values share cancel in their gap."""
         x, y = values[a], values[b]
         lead = Estimate(None, x.low - y.high, x.high - y.low, "derived", x.noise + y.noise)
-        gap = lead if source.exact else source.estimate(source.model.own("gap", state, a, b))
+        if source.exact:
+            return lead
+        gap = source.estimate(source.model.own("gap", state, a, b))
         return lead._replace(low=max(lead.low, gap.low), high=min(lead.high, gap.high))
 
     own = source.choice(state) if own is None else own

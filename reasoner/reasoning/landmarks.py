@@ -48,16 +48,14 @@ class Landmarks:
         if (state, action) not in self._found:
             world, routes = self.world, self.posterior.routes(state, action)
             passed = np.flatnonzero(self._milestones & (routes.passed > 0))
-            states, entered = np.unique(world.next_state[passed], return_inverse=True)
-            share, nearness = (
-                np.bincount(entered, routes.passed[passed]),
-                np.bincount(entered, routes.forward[passed]),
-            )
+            entered = world.next_state[passed]
+            share, nearness = (np.bincount(entered, flow[passed]) for flow in (routes.passed, routes.forward))
             # The nearest of those that most routes pass comes first, so that a story is told in order.
-            order = np.lexsort((-share, -nearness * (share >= MOST)))[:OFFERED]
-            found = {
-                int(states[i]): world.events.covering(passed[entered == i]) for i in order if share[i] >= FEW
-            }
+            ranked = sorted(
+                np.flatnonzero(share >= FEW).tolist(),
+                key=lambda place: (-nearness[place] if share[place] >= MOST else 0, -share[place]),
+            )
+            found = {place: world.events.covering(passed[entered == place]) for place in ranked[:OFFERED]}
             goal = int(world.next_state[routes.last.argmax()]) if routes.last.any() else None
             goal = goal if goal is not None and self._milestones[world.next_state == goal].any() else None
             narrow = (
