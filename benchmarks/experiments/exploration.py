@@ -72,7 +72,7 @@ def run(seeds: Sequence[int]) -> Iterator[Row]:
     with plot("exploration") as axes:
         for name, needed in steps.items():
             axes.ecdf(needed, label=name)
-        axes.set(xscale="log", xlabel="steps", ylabel="share of mazes with 95% of the optimal return")
+        axes.set(xscale="log", xlabel="steps", ylabel="share of mazes solved")
     for name, target in [("epsilon-greedy", "half"), ("default", "shown beside")]:
         ours, theirs = ("{:,.0f} ± {:,.0f}".format(*mean(steps[each])) for each in ("directed", name))
         yield Row(

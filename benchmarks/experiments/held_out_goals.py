@@ -20,16 +20,14 @@ TABLE_1 = "Gamma", "vdist", "xdist", "maxsr", "V", "Q"
 
 class Setting(NamedTuple):
     directions: int
-    as_events: bool  # whether visits to the held-out states are left out of training too
-    plain_rate: float  # each side has the learning rate that was best for it
+    plain_rate: float  # each side has the learning rate that was best for it, from 0.001 to 0.01
     rate: float
     consistency: float
 
 
 SETTINGS = {
-    "two directions": Setting(2, False, 0.01, 0.001, 3),
-    "four directions": Setting(4, False, 0.003, 0.001, 1),
-    "two directions, visits held out too": Setting(2, True, 0.01, 0.001, 3),
+    "two directions": Setting(2, 0.01, 0.001, 3),
+    "four directions": Setting(4, 0.003, 0.001, 1),
 }
 
 
@@ -54,12 +52,7 @@ def trial(setting: Setting, seed: int) -> Floats:
     world, book = torus(seed, side=SIDE, directions=setting.directions, rewarding=2), table_1()
     held = np.random.default_rng([seed, 1]).permutation(SIDE**2) < HELD
     goals, truth = np.flatnonzero(held).tolist(), Reasoner(world, gamma=GAMMA)
-    shared = {
-        "held_out_goals": goals,
-        "held_out_events": goals * setting.as_events,
-        "members": 1,
-        "replay": 0,
-    }
+    shared: dict[str, Any] = {"held_out_goals": goals, "members": 1, "replay": 0}
 
     def errors(**options: Any) -> list[Any]:
         agent = train(world, "uvfa", steps=STEPS, seed=seed, gamma=GAMMA, rules=book, **shared, **options)
@@ -78,13 +71,14 @@ def run(seeds: Sequence[int]) -> Iterator[Row]:
             for side, label in enumerate(["without the rules", "with the rules"]):
                 middle, width = mean(np.array([each[:, side, 0, goals] for each in errors.values()]).T)
                 axes.bar(np.arange(len(errors)) + 0.4 * side - 0.2, middle, 0.4, yerr=width, label=label)
-            axes.set_xticks(range(len(errors)), [name.replace(", ", ",\n") for name in errors], fontsize=8)
+            axes.set_xticks(range(len(errors)), list(errors))
+            axes.margins(y=0.25)
             axes.set(ylabel="error of Gamma", title=["held-out goals", "trained goals"][goals])
     for name, measured in errors.items():
         for i, primitive in enumerate(["Gamma", "vdist"]):
             without, ours = measured[:, :, i, 0].T
             yield Row(
                 f"`uvfa` error of {primitive} on held-out goals, {name}: with the consistency loss against without",
-                "shown beside" if i or SETTINGS[name].as_events else "half",
+                "shown beside" if i else "half",
                 f"{ratio(ours, without)}: {ours.mean():.3f} against {without.mean():.3f}",
             )
