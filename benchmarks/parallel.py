@@ -6,6 +6,7 @@ import time
 from .timing import REASONER, report
 
 PRIMITIVES = ["Gamma", "vdist", "xdist", "maxsr", "V", "Gamma_pi", "vdist_pi", "xdist_pi", "sr_pi", "V_pi"]
+PRIMITIVES += ["sr", "chance", "chance_pi", "chance_next"]
 DISCOVER = [REASONER, "discover", *(f"--primitive={name}" for name in PRIMITIVES)]
 
 
@@ -26,4 +27,11 @@ def main() -> None:
         runs["--cluster of two workers"] = timed(*DISCOVER, f"--cluster={cluster.scheduler_address}")
     for how, (taken, output) in runs.items():
         assert output == expected, how
-        report(f"Discovery over ten primitives, {how}", taken, "one process", alone, "1.7x", faster=True)
+        report(
+            f"Discovery over {len(PRIMITIVES)} primitives, {how}",
+            taken,
+            "one process",
+            alone,
+            "1.7x",
+            faster=True,
+        )

@@ -1,5 +1,6 @@
 """Independent tasks, run here, in several processes or on a Dask cluster, with the same results in the same order."""
 
+import gc
 import io
 import pickle
 import re
@@ -19,6 +20,8 @@ from .errors import InputError, ReasonerError, extra
 NAME = "rl-reasoner"
 PATIENCE = 10  # seconds, for a scheduler to answer and for its first worker to join
 KILLED = "A task killed its worker, perhaps for lack of memory."
+# A worker's start-up makes many objects and no garbage, so it collects seldom.
+_LOCAL: dict[str, Any] = {"backend": "loky", "initializer": gc.set_threshold, "initargs": (500_000,)}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -51,11 +54,12 @@ class Workers:
         import joblib
 
         with ExitStack() as stack:
-            backend = "loky" if self.cluster is None else _backend(stack.enter_context(_client(self.cluster)))
-            jobs, packed = min(self.jobs, joblib.cpu_count()) if self.cluster is None else -1, _packed(shared)
+            packed, settings = _packed(shared), _LOCAL | {"n_jobs": min(self.jobs, joblib.cpu_count())}
+            if self.cluster is not None:
+                settings = {"n_jobs": -1, "backend": _backend(stack.enter_context(_client(self.cluster)))}
 
             def spread(task: Callable[[Any, Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-                parallel = joblib.Parallel(jobs, backend, return_as="generator")
+                parallel = joblib.Parallel(return_as="generator", **settings)
                 results = parallel(joblib.delayed(_run)(task, packed, item) for item in items)
                 stack.callback(_abandon, results)
                 return iter(results)
