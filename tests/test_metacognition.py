@@ -237,3 +237,9 @@ def test_directed_exploration_keeps_to_the_way_that_matters():
 def test_an_unknown_explorer_is_named(run, tmp_path):
     status, _, errors = run("train", "FrozenLake-v1", "--explore", "direct", "--out", tmp_path / "a")
     assert (status, "Did you mean 'directed'?" in errors) == (2, True)
+
+
+def test_a_reward_never_seen_is_not_reasoned_away():
+    rows = [(s, a, 0, max(s + 2 * a - 1, 0), False, s == 0) for s in (0, 1) for a in (0, 1)] * 200
+    reasoner = Reasoner(shown(corridor(5), rows, "horde"), reward_range=(0, 1))
+    assert reasoner.eval("V(0)").high >= 0.9**4  # the far end pays 1

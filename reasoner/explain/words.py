@@ -47,7 +47,7 @@ class Words:
         self.regional = isinstance(source, SampledSource)  # a state stands for many observations
 
     def steps(self, x: float, digits: int = 0) -> str:
-        if abs(x - 1) <= 1e-9:
+        if x <= 1 + 1e-9:
             return "1 step"
         if self.world.deterministic:
             return f"{x:.0f} steps"

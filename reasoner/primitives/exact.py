@@ -49,7 +49,7 @@ class ExactSource(Source):
         super().__init__(world, book, gamma)
         self._factors: list[Any] = []
         # The cache must hold the few columns that one step of a proof needs, however large they are.
-        room = max(limits.CACHE_BYTES, 8 * 32 * len(world.pair_state))
+        room = max(limits.CACHE_BYTES, 4 * 32 * len(world.pair_state))
         self._columns: LRUCache[Any, Column] = LRUCache(room, getsizeof=lambda column: column.bytes)
 
     def general_value(

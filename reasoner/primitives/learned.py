@@ -99,6 +99,9 @@ class LearnedSource(Source):
             raise InputError(f"The reward range must be finite, and hold those seen: {least:g} to {most:g}.")
         seen = min(least, 0.0), max(most, 0.0)
         self.rewards, self.given_range, self.learner = reward_range or seen, bool(reward_range), learner
+        self.unseen_rewards = self.given_range and bool(
+            (world.untried & world.reachable[world.pair_state]).any()
+        )
         room = max(limits.CACHE_BYTES, 8 * 24 * len(world.pair_state))
         self._values: LRUCache[Any, Values] = LRUCache(
             room, getsizeof=lambda values: 3 * values[0].nbytes + 500

@@ -13,10 +13,11 @@ from scipy.sparse import csgraph, linalg
 
 from .. import limits
 from ..errors import ReasonerError
-from ..world.arrays import Floats, Mask, marked, reached
+from ..world.arrays import Floats, Ints, Mask, marked, reached
 
 SMALL = 1_000  # states; below this a factorisation is cheap, however much it fills in
 RANK = 6  # columns, past which mending a factorisation costs more than making one
+KEPT = 4  # factorisations
 SHALLOW = 40  # steps across a graph that may mix fast
 
 Solver = Callable[[Floats], Floats]
@@ -43,21 +44,23 @@ def solve(steps: Any, discount: float, cumulant: Floats, kept: list[Factored], t
                 return v
         return None
 
-    for old in reversed(kept):
-        if (
-            _alike(old, steps, discount)
-            and (changed := np.flatnonzero(old.steps.data != steps.data)).size == 0
-        ):
-            if (v := refined(lambda c, lu=old.lu: lu.solve(c, "NT"[transposed]), 2, 1e-11)) is not None:  # type: ignore[misc]
-                return v
-        elif (
-            _alike(old, steps, discount) and not transposed and len(np.unique(steps.indices[changed])) <= RANK
-        ):
+    def directly(lu: Any) -> Floats:
+        if (v := refined(lambda c: lu.solve(c, "T" if transposed else "N"), 2, 1e-11)) is None:
+            raise ReasonerError("The values could not be computed to full accuracy.")
+        return v
+
+    alike = [
+        (old, np.flatnonzero(old.steps.data != steps.data)) for old in kept if _alike(old, steps, discount)
+    ]
+    for old, changed in sorted(alike, key=lambda pair: len(pair[1])):
+        if not len(changed):
+            return directly(old.lu)
+        if not transposed and len(np.unique(steps.indices[changed])) <= RANK:
             # Mending subtracts, which would leave dust where the value is exactly 0.
-            state, open_ = np.repeat(np.arange(len(cumulant)), np.diff(steps.indptr)), steps.data > 0
-            live = reached(steps.indices[open_], state[open_], cumulant != 0)
+            state, goes_on = _owners(steps), steps.data > 0
+            live = reached(steps.indices[goes_on], state[goes_on], cumulant != 0)
             with np.errstate(all="ignore"):
-                if (v := refined(_mended(old, steps, changed, state), 3, 1e-14, live)) is not None:
+                if (v := refined(_mended(old, steps, changed), 3, 1e-14, live)) is not None:
                     return v
     matrix = sp.eye_array(len(cumulant), format="csr") - steps
     if not kept and len(cumulant) > SMALL and _shallow(matrix):
@@ -65,15 +68,18 @@ def solve(steps: Any, discount: float, cumulant: Floats, kept: list[Factored], t
         system = matrix.T if transposed else matrix
         if (v := refined(lambda c: _krylov(system, c), 5, 8e-15)) is not None:
             return v
+    while len(kept) >= KEPT or 12 * sum(each.lu.nnz for each in kept) > limits.CACHE_BYTES:
+        del kept[0]
     # Diagonal pivots keep an M-matrix's signs, and with them each value's relative accuracy.
     options = {"SymmetricMode": True}
     lu = linalg.splu(matrix.tocsc(), "COLAMD", diag_pivot_thresh=0, relax=1, panel_size=1, options=options)
     kept.append(Factored(steps, discount, lu))
-    while len(kept) > 4 or (len(kept) > 1 and 12 * sum(each.lu.nnz for each in kept) > limits.CACHE_BYTES):
-        del kept[0]
-    if (v := refined(lambda c: lu.solve(c, "NT"[transposed]), 2, 1e-11)) is None:
-        raise ReasonerError("The values could not be computed to full accuracy.")
-    return v
+    return directly(lu)
+
+
+def _owners(steps: Any) -> Ints:
+    """The state of each entry."""
+    return np.repeat(np.arange(steps.shape[0]), np.diff(steps.indptr))
 
 
 def _alike(old: Factored, steps: Any, discount: float) -> bool:
@@ -82,10 +88,10 @@ def _alike(old: Factored, steps: Any, discount: float) -> bool:
     )
 
 
-def _mended(old: Factored, steps: Any, changed: Any, state: Any) -> Solver:
+def _mended(old: Factored, steps: Any, changed: Ints) -> Solver:
     columns, position = np.unique(steps.indices[changed], return_inverse=True)
     update = np.zeros((steps.shape[0], len(columns)))
-    np.add.at(update, (state[changed], position), (old.steps.data - steps.data)[changed])
+    np.add.at(update, (_owners(steps)[changed], position), (old.steps.data - steps.data)[changed])
     spread = old.lu.solve(update)
     inverse = np.linalg.pinv(np.eye(len(columns)) + spread[columns])
 
@@ -98,7 +104,7 @@ def _mended(old: Factored, steps: Any, changed: Any, state: Any) -> Solver:
 
 def _leaking(steps: Any) -> Any:
     """Without a discount, a class of states that is never left would make the system singular. It sums nothing."""
-    graph, state = steps.copy(), np.repeat(np.arange(steps.shape[0]), np.diff(steps.indptr))
+    graph, state = steps.copy(), _owners(steps)
     graph.eliminate_zeros()
     count, label = csgraph.connected_components(graph, connection="strong")
     left = marked(label[state[(label[state] != label[steps.indices]) | (steps.data == 0)]], count)

@@ -79,10 +79,17 @@ class SampledSource(LearnedSource):
                 for among in (checked & usual[fresh_cell], checked & ~usual[fresh_cell])
             )
             margin = margin + np.where(usual, own, max(own, other))
+        low, high = value + low - margin, value + high + margin
+        if by_action and survey.origin is None:
+            # Other actions are seen mostly after nudges. One that cannot be told from the usual takes in its span.
+            chosen = (world.first_pair[:-1] + survey.usual * ~world.ended)[world.pair_state]
+            alike = (low <= high[chosen]) & (high >= low[chosen])
+            low, high = (
+                np.where(alike, np.minimum(low, low[chosen]), low),
+                np.where(alike, np.maximum(high, high[chosen]), high),
+            )
         ended = world.ended[world.pair_state] if by_action else world.ended
-        value, low, high = (
-            np.where(ended, 0.0, x) for x in (value, value + low - margin, value + high + margin)
-        )
+        value, low, high = (np.where(ended, 0.0, x) for x in (value, low, high))
         return value, low, high
 
     def _sums(self, primitive: Primitive, targets: tuple[Target, ...]) -> tuple[Floats, Floats]:

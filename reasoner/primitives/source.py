@@ -46,6 +46,7 @@ class _InWorld(Intervals):
 
 class Source(ABC):
     exact = False
+    unseen_rewards = False  # whether an untried action may pay a reward that is no event yet
     consistent = False  # with every true rule already, so that reasoning cannot improve its estimates
 
     def __init__(self, world: World, book: Rulebook, gamma: float) -> None:

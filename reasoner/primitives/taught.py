@@ -117,6 +117,7 @@ class Taught(Source):
     def __init__(self, pupil: Source, facts: Mapping[Term, Estimate]) -> None:
         super().__init__(pupil.world, pupil.book, pupil.gamma)
         self.pupil, self.facts, self.notes = pupil, facts, pupil.notes
+        self.unseen_rewards = pupil.unseen_rewards
 
     def over(self, book: Rulebook) -> Self:
         return type(self)(self.pupil.over(book), self.facts)

@@ -6,6 +6,7 @@ from math import atan2, cos, inf
 from operator import itemgetter
 from statistics import NormalDist
 
+from ..language.nodes import Total, walk
 from ..language.rearrange import Form, as_written, forms
 from ..language.rulebook import Rulebook
 from ..language.rules import Name, Rule
@@ -17,6 +18,7 @@ from .search import Metacognition, Search
 
 PRECISION = 0.02  # an interval this narrow, as a share of its value, needs no reasoning
 SURER = 1  # when justifying, how deep to go for the sake of confidence alone
+LARGE = 200_000  # outcomes, past which the cheaper rules are tried first
 BREADTH = 8  # applications per claim, when estimating
 
 
@@ -59,7 +61,7 @@ def generate_for_reader(prim: Term, search: Search) -> Iterator[Application]:
     if not confident(prim, own, search) and len(search.open) <= SURER:
         # Only those that will be kept, since the premises of the others would litter the proof.
         tried = dict(trials(candidates(prim, search, forms, search.prior.waypoints), search))
-        yield from (tried[step] for step in _narrowed(own, list(tried))[1])
+        yield from (tried[step] for step in _narrowed(own, _complete(list(tried), search))[1])
 
 
 def _telling(prim: Term, search: Search) -> Iterator[Application]:
@@ -71,6 +73,8 @@ def _telling(prim: Term, search: Search) -> Iterator[Application]:
     nearest: list[Application] = []
     # A hint may sharpen a bound, but need not mean anything to a reader.
     found = candidates(prim, search, as_written, search.prior.landmarks, hinted=False)
+    if len(search.source.world.reward) > LARGE:
+        found = iter(sorted(found, key=lambda application: _needs_planning(application, search)))
     shown = {name for name in search.proof.formulas if not search.source.book.rules[name].shipped}
     for step, application in trials((each for each in found if each.form.rule.name not in shown), search):
         if step.tight:
@@ -84,8 +88,15 @@ def _telling(prim: Term, search: Search) -> Iterator[Application]:
     yield from nearest
 
 
+def _needs_planning(application: Application, search: Search) -> bool:
+    """Whether it follows the best way to some goal, which costs as much to find as the agent's whole policy."""
+    signatures = (search.source.book.signatures[term.name, len(term.arguments)] for term in application.needs)
+    return any(s.primitive and s.primitive.until and s.primitive.follow != "policy" for s in signatures)
+
+
 def resolve(own: Estimate, steps: list[Step], search: Search) -> tuple[Estimate, list[Step]]:
     """Narrow the interval, and move the value by the strongest pull each way among the bounds that it breaks."""
+    steps = _complete(steps, search)
     estimate, kept = _narrowed(own, steps)
     if own.source == "exact" or own.value is None:
         return estimate, kept
@@ -97,6 +108,21 @@ def resolve(own: Estimate, steps: list[Step], search: Search) -> tuple[Estimate,
         return estimate, kept
     value, kept = own.value + up + down, [step for step in steps if step in kept or step in strongest]
     return estimate._replace(value=min(max(value, estimate.low), estimate.high), source="derived"), kept
+
+
+def _complete(steps: list[Step], search: Search) -> list[Step]:
+    """Events are made of the rewards seen. Where an untried action may pay another, their sum bounds nothing."""
+    if not search.source.unseen_rewards:
+        return steps
+    claims = {step: walk(search.source.book.rules[step.rule].claim) for step in steps}
+    return [
+        step
+        for step in steps
+        if not any(
+            type(node) is Total and isinstance(node.domain, str) and node.domain != "states"
+            for node in claims[step]
+        )
+    ]
 
 
 def _pull(own: Estimate, step: Step) -> float:
@@ -145,7 +171,7 @@ def resolve_for_reader(own: Estimate, steps: list[Step], search: Search) -> tupl
     """RESOLVE when justifying. The first tight step stays even if it narrows nothing: it is the story."""
     if search.source.consistent:
         return own, steps
-    estimate, kept = _narrowed(own, steps)
+    estimate, kept = _narrowed(own, _complete(steps, search))
     story = next((step for step in steps if step.tight or step.parts), None)
     return estimate, [step for step in steps if step is story or step in kept]
 
