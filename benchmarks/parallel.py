@@ -6,8 +6,7 @@ import time
 from .timing import REASONER, report
 
 PRIMITIVES = ["Gamma", "vdist", "xdist", "maxsr", "V", "Gamma_pi", "vdist_pi", "xdist_pi", "sr_pi", "V_pi"]
-PRIMITIVES += ["sr", "chance", "chance_pi", "chance_next"]
-DISCOVER = [REASONER, "discover", *(f"--primitive={name}" for name in PRIMITIVES)]
+MORE = ["sr", "chance", "chance_pi", "chance_next"]
 
 
 def timed(*command: str) -> tuple[float, bytes]:
@@ -17,18 +16,24 @@ def timed(*command: str) -> tuple[float, bytes]:
 
 
 def main() -> None:
+    timed(REASONER, "discover", "--primitive=V")  # compiles the kernels
+    for names in (PRIMITIVES, PRIMITIVES + MORE):
+        compare(names)
+
+
+def compare(names: list[str]) -> None:
     from distributed import LocalCluster
 
-    timed(REASONER, "discover", "--primitive=V")  # compiles the kernels
-    alone, expected = timed(*DISCOVER)
-    runs = {"--jobs 2": timed(*DISCOVER, "--jobs=2")}
+    command = [REASONER, "discover", *(f"--primitive={name}" for name in names)]
+    alone, expected = timed(*command)
+    runs = {"--jobs 2": timed(*command, "--jobs=2")}
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, scheduler_kwargs=quiet) as cluster:
-        runs["--cluster of two workers"] = timed(*DISCOVER, f"--cluster={cluster.scheduler_address}")
+        runs["--cluster of two workers"] = timed(*command, f"--cluster={cluster.scheduler_address}")
     for how, (taken, output) in runs.items():
         assert output == expected, how
         report(
-            f"Discovery over {len(PRIMITIVES)} primitives, {how}",
+            f"Discovery over {len(names)} primitives, {how}",
             taken,
             "one process",
             alone,
