@@ -59,7 +59,7 @@ class Horde(Agent):
         S, A = len(experience.states), len(experience.actions)
         kept = groups(book, names := None if primitives is None else _listed(primitives))
         each = S * A * precision(gamma).itemsize * sum(len(group) + 1 for group, aimed in kept if aimed)
-        self.landmarks = self._chosen(landmarks, int(memory * 1e6 / max(each, 1)))
+        self.landmarks = self._chosen(landmarks, int(min(memory * 1e6 / max(each, 1), S)))
         self.families = [
             Family(group, self.gamma, (S, A), self.landmarks if aimed else ())
             for group, aimed in kept

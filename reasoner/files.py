@@ -2,6 +2,8 @@
 
 import json
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +14,7 @@ from .errors import InputError
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]
+ABANDONED = 3_600  # seconds, after which a draft is taken for that of a run that was killed
 
 
 def read_text(path: Location, limit: int = limits.DATA_FILE_BYTES) -> str:
@@ -29,7 +32,7 @@ def conform(data: object, schema: type[T], what: str) -> T:
     """Plain data as an instance of the schema, or an error that points at the misfit."""
     try:
         return msgspec.convert(data, schema)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"{what} is malformed: {error}.") from error
 
 
@@ -51,23 +54,37 @@ def read_json(path: Location) -> object:
 
 
 def write_text(path: Location, text: str) -> None:
-    write_bytes(path, text.encode())
+    write_bytes(path, text.encode(errors="backslashreplace"))
 
 
 def write_bytes(path: Location, content: bytes) -> None:
     """Replace a file in one move, so that a crash or a full disk leaves the old one whole."""
-    target = Path(path).resolve()
-    draft = target.parent / f".{target.name}.{os.getpid()}.tmp"
     try:
-        draft.write_bytes(content)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        if os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
+            Path(path).write_bytes(content)  # a pipe takes it as it comes, and a protected file refuses
+        else:
+            _replace(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _replace(target: Path, content: bytes) -> None:
+    prefix = f".{target.name[:50]}.draft-"
+    with suppress(OSError):
+        for old in target.parent.iterdir():
+            if old.name.startswith(prefix) and time.time() - old.stat().st_mtime > ABANDONED:
+                old.unlink()
+    draft = target.with_name(prefix + os.urandom(6).hex())
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())  # or after a power cut, the name could lead to nothing
+        draft.replace(target)
     finally:
-        if draft.exists():
-            draft.unlink()
+        draft.unlink(missing_ok=True)
 
 
 def printable(text: str) -> str:

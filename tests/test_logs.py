@@ -136,14 +136,19 @@ def test_names_that_differ_only_in_spelling_are_noted(write):
     assert "both 'home' and 'Home'" in Reasoner(path).source.provenance()
 
 
-def test_the_false_rows_of_a_vector_environment_are_noted():
+def test_the_false_rows_of_a_vector_environment_are_left_out():
     envs, rows = gym.make_vec("FrozenLake-v1", 1), []
     state = envs.reset(seed=0)[0][0]
     for _ in range(200):
         rows.append((state, 1, *(column[0].item() for column in envs.step([1])[:4])))
         state = rows[-1][2]
     table = pd.DataFrame(rows, columns=["state", "action", "next_state", "reward", "terminated", "truncated"])
-    assert "vector environment" in Reasoner(table).source.provenance()
+    found, clean = Reasoner(table), Reasoner(table[~table.terminated.shift(fill_value=False)])
+    assert "vector environment" in found.source.provenance()
+    assert found.world.start.tolist() == clean.world.start.tolist()
+    assert found.world.ended.tolist() == clean.world.ended.tolist()
+    laps = pd.DataFrame([(0, 0, 1, 0, False, False), (1, 0, 0, 1, True, False)] * 9, columns=table.columns)
+    assert "18 steps" in Reasoner(laps).source.provenance()  # these really start where they end
 
 
 @pytest.fixture

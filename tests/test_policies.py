@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reasoner import World
+from reasoner import Reasoner, World
 from reasoner.errors import InputError
 from reasoner.sources.environment import from_environment
 from reasoner.sources.policies.load import actor, tabulate
@@ -141,6 +141,19 @@ def test_a_function_that_draws_at_random_is_estimated():
     found = tabulate(lambda s: int(random.random() < 0.3), loop())
     assert found.pairs == pytest.approx([0.7, 0.3] * 3, abs=0.03)
     assert "estimated" in found.notes[0]
+
+
+def test_a_function_that_draws_at_random_gets_intervals():
+    """One state, in which action 1 pays 1 and is taken 30% of the time. So V_pi is 0.3 / (1 - gamma)."""
+    world, covered = World.from_table([[[(1, 0, 0, False)], [(1, 0, 1, False)]]]), 0
+    for random in map(np.random.default_rng, range(20)):
+        reasoner = Reasoner(world, gamma=0.9, policy=lambda s, random=random: int(random.random() < 0.3))
+        found = reasoner.eval("V_pi(0)")
+        covered += found.low <= 3 <= found.high
+        assert found.width == pytest.approx(2 * 1.96 * 10 * (0.21 / 5_000) ** 0.5, rel=0.4)
+    assert covered >= 17
+    assert reasoner.eval("V(0)").width == 0
+    assert "Exact" not in str(reasoner.why(0))
 
 
 @pytest.mark.parametrize(

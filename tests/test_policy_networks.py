@@ -121,8 +121,8 @@ def test_statistics_beside_a_zip_are_applied(model_at, statistics_at, tmp_path):
     model, env = normalised(BOX)
     (tmp_path / statistics_at).parent.mkdir(parents=True, exist_ok=True)
     model.save(path := tmp_path / model_at)
-    assert not agree(path, model, BOX, env.normalize_obs)
-    assert "were not found" in actor(path, ACTIONS).notes[0]
+    with pytest.raises(InputError, match=r"beside the zip as vecnormalize\.pkl"):
+        actor(path, ACTIONS)
     env.save(tmp_path / statistics_at)
     (tmp_path / "rl_model_vecnormalize_32_steps.pkl").touch()
     assert agree(path, model, BOX, env.normalize_obs)
@@ -266,6 +266,9 @@ def test_onnx_refusals(tmp_path, monkeypatch):
         actor(graph(path, "RandomUniformLike", "out", ["n"]), ACTIONS)
     with pytest.raises(InputError, match="each of the 2 actions"):
         tabulate(graph(path, "Identity", "out", ["n"]), loop())
+    (tmp_path / "vecnormalize.pkl").touch()
+    with pytest.raises(InputError, match="may or may not apply"):
+        actor(path, ACTIONS)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(InputError, match=r"pip install .*onnx"):
         actor(path, ACTIONS)

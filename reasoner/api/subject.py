@@ -7,6 +7,7 @@ from typing import Self
 from ..errors import InputError
 from ..files import Location
 from ..language.rulebook import RuleFiles, book_of
+from ..primitives.drawn import DrawnSource
 from ..primitives.exact import ExactSource
 from ..primitives.learned import LearnedSource
 from ..primitives.sampled import SampledSource
@@ -106,6 +107,8 @@ class Subject:
             assert isinstance(source, ExactSource | LearnedSource)
             source.outside = policy
             source.notes += (f"The agent is {policy.name}.", *policy.notes)
+            if policy.draws and isinstance(source, ExactSource):
+                source = DrawnSource(source, policy)
         return source if source.exact else self._facts.over(source)
 
     def _at(self, state: object) -> tuple[Self, int]:

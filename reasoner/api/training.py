@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from importlib.metadata import entry_points
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError, suggest
 from ..files import Location
 from ..language.rulebook import Rulebook, RuleFiles, book_of
@@ -92,10 +94,11 @@ def load_agent(path: Location, *, rules: RuleFiles = (), **options: Any) -> Agen
     book = admitted(book_of(rules))
     agent = _made(saved.name, saved.experience, book, saved.gamma, saved.seed, {**saved.options, **options})
     try:
-        agent.restore(saved.arrays)
+        with np.errstate(invalid="raise"):
+            agent.restore(saved.arrays)
     except InputError:
         raise
-    except (KeyError, ValueError) as error:
+    except (LookupError, ValueError, TypeError, FloatingPointError) as error:
         raise InputError(
             f"{path} is damaged: its arrays do not fit a {saved.name} agent ({error})."
         ) from error

@@ -52,9 +52,8 @@ def primitive(tree: Any, build: Formulas) -> list[Signature]:
     action_name, action_parameters = _head(action_head, build) if action_head else (name, None)
     if action_parameters and (action_parameters[0], *action_parameters[2:]) != parameters:
         build.fail(action_head, "The state-action form has the same parameters, with the action second.")
-    declared = Primitive(
-        name, parameters, cumulant, follow, until and spelled(until), discount and int(discount), bool(given)
-    )
+    fixed = {"0": 0, "1": 1}.get(discount)
+    declared = Primitive(name, parameters, cumulant, follow, until and spelled(until), fixed, bool(given))
     words = gloss and build.template(gloss)
     _only_names(words, gloss, build)
     action = next(letter for letter in ("a", "a'", "action") if letter not in parameters)

@@ -89,9 +89,9 @@ class Sets:
                 made = self.expression(first)
                 for sign, operand in zip(rest[::2], rest[1::2], strict=True):
                     made = _applied(_OPERATIONS[sign.type], made, self.expression(operand))
-                    if sum(1 for _ in within(made)) > 2 * limits.NESTING:
+                    if sum(1 for _ in within(made)) > 2 * limits.SET_PARTS:
                         build.fail(
-                            node, f"A set may be made of {limits.NESTING} parts. Name it in a vocabulary."
+                            node, f"A set may be made of {limits.SET_PARTS} parts. Name it in a vocabulary."
                         )
                         return EMPTY
                 return made

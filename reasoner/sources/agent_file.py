@@ -2,8 +2,6 @@
 
 import io
 import json
-import zipfile
-import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +15,7 @@ from ..world.experience import Experience, Measured, Transitions
 from ..world.layout import HEADINGS, Layout
 from ..world.listing import Listing, merged
 from ..world.names import Names
+from .npz import arrays_in
 from .vocabulary_file import vocabulary_data, vocabulary_from
 
 FORMAT, VERSION = "reasoner-agent", 1
@@ -91,27 +90,8 @@ def write_agent(path: Location, agent: SavedAgent) -> None:
 
 
 def read_agent(path: Location) -> SavedAgent:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.AGENT_BYTES:
-                raise InputError(f"{path} unpacks to over the limit of {limits.AGENT_BYTES:,} bytes.")
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
-        return _agent(json.loads(arrays["header"].tobytes()), arrays, str(path))
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        ValueError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
-        raise InputError(f"{path} is not an agent saved by 'reasoner train', or it is damaged.") from error
+    with arrays_in(path, limits.AGENT_BYTES, "an agent saved by 'reasoner train'") as arrays:
+        return _agent(json.loads(arrays["header"].tobytes()), dict(arrays), str(path))
 
 
 def _agent(data: dict[str, Any], arrays: dict[str, Any], path: str) -> SavedAgent:
@@ -120,22 +100,29 @@ def _agent(data: dict[str, Any], arrays: dict[str, Any], path: str) -> SavedAgen
     if data["version"] != VERSION:
         raise InputError(f"{path} has format version {data['version']!r}, and this release reads {VERSION}.")
     header = conform(data, _Header, path)
+    if any(array.dtype.kind not in "biuf" for array in arrays.values()):
+        raise ValueError("types")
+    if any(len(set(keys)) < len(keys) for keys in (header.states, header.actions)):
+        raise ValueError("names")
     words = vocabulary_from(header.vocabulary, path)
     if header.descriptions:
         words = replace(words, describe=dict(enumerate(header.descriptions)).get)
     blank = Experience(Names("state", header.states), Names("action", header.actions), header.origin, words)
     shape = len(header.states), len(header.actions)
     starts = arrays["starts"].astype(float).reshape(shape[0])
-    if not (starts >= 0).all() or header.seed < 0:
+    if not (_are_amounts(starts) and starts.sum() >= starts.any()) or header.seed < 0:
         raise ValueError("starts")
 
     def tally(kind: str) -> Listing:
-        state, action, count, successor, reward, ends = (arrays[f"{kind}/{n}"] for n in vars(blank.tally))
+        state, action, count, successor, reward, ends = (
+            arrays[f"{kind}/{name}"].astype(column.dtype, casting="safe")
+            for name, column in vars(blank.tally).items()
+        )
         seen = Transitions.of(state, action, reward, successor, ends)
         blank.check(seen)
-        if count.shape != state.shape or not (np.isfinite(count) & (count > 0)).all():
+        if count.shape != state.shape or not (_are_amounts(count) and count.all()):
             raise ValueError("counts")
-        return merged(seen.listed(count.astype(float)))
+        return merged(seen.listed(count))
 
     experience = replace(
         blank,
@@ -155,10 +142,15 @@ def _agent(data: dict[str, Any], arrays: dict[str, Any], path: str) -> SavedAgen
     return SavedAgent(header.agent, header.gamma, header.seed, header.options, experience, own)
 
 
+def _are_amounts(numbers: Any) -> bool:
+    return bool(((numbers >= 0) & (numbers <= 1e200)).all())  # so that their sum is finite
+
+
 def _layout(header: _Header, arrays: dict[str, Any]) -> Layout:
-    cells, headings = arrays["cells"].astype(np.int64).reshape(len(header.states), 2), arrays.get("headings")
+    cells = arrays["cells"].astype(np.int64, casting="safe").reshape(len(header.states), 2)
+    headings = arrays.get("headings")
     if not ((cells >= -1) & (cells < np.shape(header.marks))).all():
         raise ValueError("cells")
     if headings is not None:
-        headings = headings.astype(np.int64).reshape(len(cells)) % len(HEADINGS)
+        headings = headings.astype(np.int64, casting="safe").reshape(len(cells)) % len(HEADINGS)
     return Layout(cells, header.marks, header.walls, headings)

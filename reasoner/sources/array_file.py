@@ -1,7 +1,5 @@
 """Worlds from .npz files of transition matrices, as pymdptoolbox and ICU-Sepsis lay them out."""
 
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +13,7 @@ from ..files import Location, read_text
 from ..world.arrays import Mask, marked
 from ..world.matrices import from_listing, listed
 from ..world.model import World
+from .npz import arrays_in
 from .sepsis import from_dynamics
 
 ALIASES = {
@@ -28,18 +27,8 @@ SEPSIS = {"tx_mat", "r_mat", "d_0", "expert_policy", "sofa_scores"}
 
 
 def read_arrays(path: Location) -> World:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.DATA_FILE_BYTES:
-                raise InputError(f"It unpacks to over the limit of {limits.DATA_FILE_BYTES:,} bytes.")
-        with np.load(path, allow_pickle=False) as archive:
-            return _world(archive, Path(path))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, MemoryError) as error:
-        raise InputError(f"{path} is not an .npz file of arrays, or it is damaged.") from error
+    with arrays_in(path, limits.DATA_FILE_BYTES, "an .npz file of arrays") as arrays:
+        return _world(arrays, Path(path))
 
 
 def _world(archive: Mapping[str, Any], path: Path) -> World:
@@ -84,6 +73,8 @@ def _numbers(archive: Mapping[str, Any], name: str) -> Any:
 def _is_state_first(P: Any, name: str) -> bool:
     if P.ndim != 3 or P.shape[2] not in P.shape[:2]:
         raise InputError(f"P has the shape {P.shape}, which is neither (A, S, S) nor (S, A, S).")
+    if not P.size:
+        raise InputError(f"P has the shape {P.shape}, so it is empty.")
     if name in STATE_FIRST:
         return STATE_FIRST[name]
     if P.shape[0] == P.shape[1] > 1:

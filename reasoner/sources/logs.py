@@ -44,7 +44,12 @@ class Log:
             yield from self._batches()
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error.strerror or error}.") from error
-        except (UnicodeDecodeError, pl.exceptions.PolarsError, csv.Error) as error:
+        except (
+            UnicodeDecodeError,
+            pl.exceptions.PolarsError,
+            pl.exceptions.PanicException,
+            csv.Error,
+        ) as error:
             if "utf-8" in str(error).lower():
                 raise InputError(f"{self.name} is not UTF-8 text. Save it again as CSV UTF-8.") from error
             raise InputError(

@@ -49,6 +49,9 @@ def from_log(
         :most
     ]
     notes = list(_doubts(log))
+    if log.joints["resets"] == log.joints["seams"] > 4:
+        steps, note = _without_resets(steps)
+        notes += note
     if _has_many_rewards(steps):
         steps = _pooled(steps)
         notes.append(
@@ -73,6 +76,23 @@ def from_log(
             yield Transitions.of(state[s], action[a], r, state[t], ends, first), {}
 
     return Recording(blank, len(steps), stretches())
+
+
+def _without_resets(steps: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Each episode begins where the last one stopped, with a reward of 0, as when a vector environment resets.
+
+    Those rows are surely false if some leave a state that ended an episode, and no other row leaves such a state.
+    """
+    reset = (steps["first"] & (steps["state"] == steps["next_state"].shift())).fill_null(False)
+    final = steps["state"].filter(reset & steps["ends"].shift(fill_value=False))
+    real = steps.with_columns(first=steps["first"] | reset.shift(fill_value=False)).filter(~reset)
+    if len(final) and not real["state"].is_in(final.implode()).any():
+        return real, [f"{reset.sum():,} false rows, logged as a vector environment was reset, are left out."]
+    doubt = (
+        "Every episode of the log begins where the last one stopped, with a reward of 0. A vector "
+        "environment logs such a false row as it resets; if that is the cause, drop those rows."
+    )
+    return steps, [doubt]
 
 
 def _has_many_rewards(steps: pl.DataFrame) -> bool:
@@ -131,8 +151,3 @@ def _doubts(log: Log) -> Iterator[str]:
                 break
     if gaps := log.joints["gaps"]:
         yield f"In {gaps:,} of its rows the log does not go on from the row before, so each counts as a start."
-    if log.joints["resets"] == log.joints["seams"] > 4:
-        yield (
-            "Every episode of the log begins where the last one stopped, with a reward of 0. A vector "
-            "environment logs such a false row as it resets; if that is the cause, drop those rows."
-        )

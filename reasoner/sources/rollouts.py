@@ -93,7 +93,7 @@ def watch(
         clear = (due >= length) & (left <= 1) & (age < length) & (turn < turns - overtime)
         rows.append((now, choices, action, reward, after, ends, age == 0, left > 0, clear))
         now, age, left = after.copy(), age + 1, np.maximum(left - 1, 0)
-        for i in np.flatnonzero(ends | (cut & (age < limit)) | (age == length + overtime)):
+        for i in np.flatnonzero(ends | (cut & (age < limit)) | (age == length + overtime)).tolist():
             now[i], age[i], left[i], due[i] = np.ravel(lanes[i].reset()[0]), 0, 0, wait(1)[0]
         tick()
     by_lane = (np.swapaxes(column, 0, 1) for column in zip(*rows, strict=True))
@@ -108,7 +108,7 @@ def branch(
     for turn in range(turns):
         choices, first = ask(now), np.full(len(going), turn == 0)
         action = np.where(first, going % choices.shape[1], _drawn(choices, random))
-        after, reward, ends, _ = _step([lanes[i] for i in going], action)
+        after, reward, ends, _ = _step([lanes[i] for i in going.tolist()], action)
         nudged = first & (choices[np.arange(len(going)), action] < 1)
         rows.append((going, now, choices, action, reward, after, ends, first, nudged, first | True))
         if not len(going := going[~ends]):

@@ -1,5 +1,6 @@
 """Vocabularies, from TOML and back to plain data."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -38,9 +39,10 @@ class _VocabularyFile(msgspec.Struct, forbid_unknown_fields=True):
 def load_vocabulary(given: Vocabulary | Location) -> Vocabulary:
     if isinstance(given, Vocabulary):
         return given
+    text = read_text(given)
     try:
-        data = tomllib.loads(read_text(given))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{given} is not valid TOML: {error}.") from error
     return vocabulary_from(data, str(given))
 
@@ -56,7 +58,7 @@ def vocabulary_data(vocabulary: Vocabulary, states: Names | None = None) -> dict
     plain = msgspec.to_builtins(
         replace(vocabulary, describe=None, sets=sets), str_keys=True, enc_hook=_as_plain
     )
-    return {key: value for key, value in msgspec.json.decode(msgspec.json.encode(plain)).items() if value}
+    return {key: value for key, value in json.loads(json.dumps(plain)).items() if value}
 
 
 def _as_plain(value: Any) -> Any:

@@ -4,7 +4,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-BODY_BYTES = 1_000_000  # LIMIT: of one request to the workbench
+from ..limits import REQUEST_BYTES
+
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -38,6 +39,6 @@ class Guard:
             return None
         if headers.get("content-type", "").partition(";")[0] != "application/json":  # which no form can send
             return PlainTextResponse("A call is JSON.", 415)
-        if not length.isdecimal() or int(length) > BODY_BYTES or "transfer-encoding" in headers:
-            return PlainTextResponse(f"A call states its length, of at most {BODY_BYTES:,} bytes.", 413)
+        if not length.isdecimal() or int(length) > REQUEST_BYTES or "transfer-encoding" in headers:
+            return PlainTextResponse(f"A call states its length, of at most {REQUEST_BYTES:,} bytes.", 413)
         return None

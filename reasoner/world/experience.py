@@ -81,6 +81,13 @@ class Experience:
     policies: dict[str, Floats] = field(default_factory=dict)
     measured: dict[str, Measured] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if len(self.states) * len(self.actions) > limits.LEARNED_PAIRS:
+            raise InputError(
+                f"With {len(self.states):,} states and {len(self.actions):,} actions, {self.origin} is over the "
+                f"limit of {limits.LEARNED_PAIRS:,} pairs for a learner."
+            )
+
     @property
     def steps(self) -> int:
         return int(self.tally.probability.sum())

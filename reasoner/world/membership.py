@@ -35,8 +35,11 @@ class Conditions:
 
     def meeting(self, text: str) -> Mask:
         depths = accumulate((c in "([") - (c in ")]") for c in text)
-        if len(text) > limits.RULE_CHARACTERS or max(depths, default=0) > 2 * limits.NESTING:
-            raise InputError(f"The condition {text!r:.60} is too long, or nests too deeply.")
+        if len(text) > limits.RULE_CHARACTERS or max(depths, default=0) > limits.CONDITION_NESTING:
+            raise InputError(
+                f"The condition {text!r:.60} is too long, or nests too deeply. "
+                f"The limits are {limits.RULE_CHARACTERS:,} characters and {limits.CONDITION_NESTING} levels."
+            )
         try:
             tree = _parser().parse(text)
         except UnexpectedInput as error:

@@ -35,6 +35,10 @@ class StateSets:
                     f"The feature {feature!r} has {len(given)} values for {self._listed} states."
                 )
             self.features[feature] = np.asarray(given)[world.original]
+            if self.features[feature].dtype == object and not all(isinstance(value, str) for value in given):
+                raise InputError(
+                    f"The feature {feature!r} must be all text, or all numbers of ordinary size."
+                )
         self.parts: LRUCache[Target, list[Target]] = LRUCache(4096)  # of the sets lately made
         self._made: LRUCache[str, Mask] = LRUCache(
             limits.CACHE_BYTES // 4, getsizeof=lambda m: m.nbytes + 5_000

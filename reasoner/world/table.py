@@ -95,6 +95,7 @@ def _columns(pairs: list[tuple[Key, Key, Any]]) -> list[list[Any]]:
             return None
         p, successors, r, ends = columns = [[outcome[i] for outcome in outcomes] for i in range(4)]
         numbers = _all_are(p + r, (Real,)) and _all_are(successors, (Real, str))
+        numbers &= bool not in set(map(type, successors))  # or true would pass for state 1
         fit = numbers and all(abs(number) < 1e300 or isinstance(number, float) for number in {*p, *r})
         return columns if fit and _all_are(ends, (Real, np.bool_)) and set(ends) <= {0, 1} else None
 

@@ -36,7 +36,7 @@ def function_on_world(name: str, function: Function, world: World) -> Tabulated:
     acting = np.flatnonzero(~world.ended)
     observations = [world.states.observation(state) for state in acting.tolist()]
     ask = partial(_ask, function, world.actions, observations, in_states(world, acting))
-    policy, notes = np.zeros((len(world.states), len(world.actions))), []
+    policy, notes, draws = np.zeros((len(world.states), len(world.actions))), [], 0
     policy[acting] = first = ask()
     if not all(np.allclose(ask(), first) for _ in range(max(1, PROBES // len(acting)))):
         draws = int(np.clip(DRAWS // len(acting), 20, 5_000))
@@ -45,7 +45,7 @@ def function_on_world(name: str, function: Function, world: World) -> Tabulated:
             f"The policy draws its actions at random, so their probabilities are estimated from {draws:,} calls "
             "in each state. For exact answers, have it return the probabilities."
         )
-    return Tabulated(name, pairs_of(policy, world), notes=tuple(notes))
+    return Tabulated(name, pairs_of(policy, world), notes=tuple(notes), draws=draws)
 
 
 def function_actor(name: str, function: Function, actions: Names) -> Actor:

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...world.names import Key, as_key
 
 SAMPLE = 200  # lines, from which the layout is judged
-NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+NUMBER = r"(?i)^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)$"
 Cells = np.ndarray[Any, Any]  # of text
 
 

@@ -30,6 +30,8 @@ def tabulate(given: object, world: World) -> Tabulated:
     """The policy on a finite world."""
     if isinstance(given, Tabulated):
         return given
+    if len(world.states) * len(world.actions) > limits.TABLE_ENTRIES:
+        raise InputError(f"A policy for this world is over the limit of {limits.TABLE_ENTRIES:,} entries.")
     if isinstance(given, str) and given in world.policies:
         return Tabulated(given, world.pair_policy(world.policies[given]))
     if isinstance(given, str) and given == RANDOM:

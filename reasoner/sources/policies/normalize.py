@@ -33,12 +33,13 @@ class Statistics:
 def statistics_of(given: Any, parts: Parts, *, needed: bool) -> Statistics:
     """From a VecNormalize, from its file, or from None. `needed`: whether the model shows signs of one."""
     if given is None:
-        warning = (
-            "It was trained under VecNormalize, whose statistics were not found, so these may not be its real "
-            "actions. Save them beside the zip as vecnormalize.pkl, or give the pair (model, statistics)."
-        )
-        affected = needed and not all(part.sizes for part in parts.values())
-        return Statistics({}, notes=(warning,) if affected else ())
+        if needed and not all(part.sizes for part in parts.values()):
+            raise InputError(
+                "It was trained under VecNormalize, and would act otherwise without its statistics. Save them "
+                "beside the zip as vecnormalize.pkl, or give the pair (model, statistics). If only rewards "
+                "were normalised, any VecNormalize with norm_obs=False will do."
+            )
+        return Statistics({})
     origin = given.name if isinstance(given, Path) else "its VecNormalize"
     try:
         fields = _fields(unpickle(given.read_bytes(), inert=INERT) if isinstance(given, Path) else given)

@@ -33,8 +33,11 @@ def from_onnx(path: Path, statistics: Any, actions: Names) -> Network:
         raise InputError("It draws its actions at random. Export it with deterministic=True.")
     scaling, whole = statistics_of(statistics, graph.parts, needed=False), graph.parts.get(WHOLE)
     notes = (f"Its output {name!r} is read {READINGS[outputs]}.", *scaling.notes)
-    if statistics is None and (unused := beside(path)):
-        notes += (f"{unused.name} is not applied, since the graph may do that. If not, give both as a pair.",)
+    if statistics is None and (found := beside(path)):
+        raise InputError(
+            f"{found.name} lies beside it, and the graph may or may not apply those statistics. If it does, "
+            "move that file away. If not, give the model's zip, or in Python the pair (graph, statistics)."
+        )
 
     def run(observations: Sequence[Any]) -> Any:
         if whole and (size := prod(whole.shape)) > 1 and isinstance(observations[0], int | np.integer):

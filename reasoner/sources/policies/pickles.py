@@ -2,14 +2,18 @@
 
 import io
 import pickle
+import pickletools
 import re
 from collections.abc import Mapping
+from itertools import islice
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
+
+SCANNED = 50_000  # a pickle's first operations, which are slow to look at
 
 
 class Inert:
@@ -109,6 +113,10 @@ def unpickle(
     reader = kind(io.BytesIO(content), encoding="latin-1")
     reader.allowed, reader.inert = {**PLAIN, **(more or {})}, inert
     try:
+        # Python makes room for every slot up to the one named, so one changed byte could take gigabytes.
+        for operation, slot, _ in islice(pickletools.genops(content), SCANNED):
+            if operation.name.endswith("PUT") and (slot or 0) > len(content):
+                raise ValueError(f"it names slot {slot:,}")
         return reader.load()
     except InputError:
         raise
@@ -128,4 +136,5 @@ def read_npy(content: bytes) -> Any:
             return np.frombuffer(file.read(), dtype).reshape(shape, order="F" if fortran else "C")
     except Exception as error:  # NumPy parses the header as a Python literal
         raise InputError(f"It is damaged, or not a .npy file: {error!s:.100}.") from error
-    return np.asarray(unpickle(file.read())).tolist()
+    held = unpickle(file.read())
+    return held.tolist() if isinstance(held, np.ndarray) else held

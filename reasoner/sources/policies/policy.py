@@ -26,3 +26,4 @@ class Tabulated:
     unvisited: Mask | None = None  # the states that it seems never to have learned about
     gamma: float | None = None  # at which it says that it was trained
     notes: tuple[str, ...] = ()
+    draws: int = 0  # in each state, if its probabilities had to be estimated

@@ -39,6 +39,7 @@ def from_zip(path: Path, statistics: Any, actions: Names) -> Network:
         zipfile.BadZipFile,
         zlib.error,
         LookupError,
+        OverflowError,
         TypeError,
         ValueError,
         AttributeError,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import limits
 from ...errors import InputError
 from ...world.arrays import Floats, Ints, Mask
 from ...world.names import Key, Names, as_key
@@ -65,6 +66,7 @@ def from_data(data: Any, actions: Names, states: Names | None) -> Table:
         raise InputError(f"It holds {data!r:.40}, not a table.")
     if not len(data):
         raise InputError("It is empty.")
+    _require_room(data)
     if not isinstance(data, Mapping):
         return _from_array(data, actions, states)
     fields = {key.strip().casefold(): value for key, value in data.items() if isinstance(key, str)}
@@ -105,6 +107,17 @@ def from_rows(keys: Sequence[Key] | None, rows: Sequence[Any], actions: Names) -
     if chosen and not numbers.any():
         raise InputError("It gives no action in any state.")
     return Table(numbers, keys, omitted=omitted, chosen=chosen)
+
+
+def _require_room(data: Any) -> None:
+    """In a pickle one list can stand in many places, or inside itself."""
+    size = 1
+    for _ in range(limits.NESTING):
+        if not (isinstance(data, Mapping | list | tuple) and data):
+            break
+        size, data = size * len(data), next(iter(data.values() if isinstance(data, Mapping) else data))
+    if size * getattr(data, "size", 1) > limits.TABLE_ENTRIES:
+        raise InputError(f"It is over the limit of {limits.TABLE_ENTRIES:,} entries.")
 
 
 def _from_array(data: Any, actions: Names, states: Names | None) -> Table:
