@@ -60,9 +60,11 @@ class Workers:
 
             def spread(task: Callable[[Any, Item], Result], items: Iterable[Item]) -> Iterator[Result]:
                 parallel = joblib.Parallel(return_as="generator", **settings)
-                results = parallel(joblib.delayed(_run)(task, packed, item) for item in items)
+                results: Iterator[Result] = parallel(
+                    joblib.delayed(_run)(task, packed, item) for item in items
+                )
                 stack.callback(_abandon, results)
-                return iter(results)
+                return results
 
             try:
                 yield spread
@@ -141,7 +143,8 @@ def _packed(shared: object) -> bytes:
         def reducer_override(self, part: Any) -> Any:
             """Left to itself, SymPy would simplify each formula on arrival, and V / V would lose its condition."""
             if isinstance(part, sympy.Basic) and part.args and type(part).__module__.startswith("sympy"):
-                return partial(type(part), evaluate=False), part.args
+                kind: Callable[..., Any] = type(part)
+                return partial(kind, evaluate=False), part.args
             return super().reducer_override(part)
 
     Packer(packed := io.BytesIO()).dump(shared)
