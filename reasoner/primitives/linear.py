@@ -105,6 +105,7 @@ def _mended(old: Factored, steps: Any, changed: Ints) -> Solver:
 def _leaking(steps: Any) -> Any:
     """Without a discount, a class of states that is never left would make the system singular. It sums nothing."""
     graph, state = steps.copy(), _owners(steps)
+    graph.sum_duplicates()  # on which SciPy's search for components can loop for ever
     graph.eliminate_zeros()
     count, label = csgraph.connected_components(graph, connection="strong")
     left = marked(label[state[(label[state] != label[steps.indices]) | (steps.data == 0)]], count)
