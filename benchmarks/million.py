@@ -38,7 +38,7 @@ def main() -> None:
 if __name__ == "__main__":
     start = time.perf_counter()
     answer = Reasoner(lake(1_000)).why(0)
-    assert answer.verdict == "best", answer.text
+    assert answer.verdict == "tied", answer.text  # in the corner, right and down have the same three outcomes
     peak, took = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, time.perf_counter() - start
     print(
         f"| The first `why`, lake of 1,000,000 states | | {peak:.2f} GiB | under 4 GiB | {took:.0f} s |",
