@@ -12,6 +12,7 @@ from reasoner.primitives.learned import LearnedSource, RewardRange, Values
 from reasoner.world.events import Target
 from reasoner.world.model import World
 
+from .counts import CountsSource
 from .uvfa_network import SLIGHT, Network, Weights, arrival_chance, head, label
 from .uvfa_replay import Replay
 from .uvfa_torch import torch
@@ -31,6 +32,7 @@ class UVFASource(LearnedSource):
     ) -> None:
         super().__init__(world, book, gamma, reward_range, "uvfa")
         self._weights, self._replay, self._trained = weights, replay, set(weights.named)
+        self._settled = CountsSource(world, book, gamma, reward_range, "uvfa")
 
     def learned(self, primitive: Primitive, targets: tuple[Target, ...], by_action: bool) -> Values:
         world, positions = self.world, [self._position(target) for target in targets]
@@ -49,11 +51,9 @@ class UVFASource(LearnedSource):
         low, high = value - margin, value + margin
         if primitive.given_arrival:
             value[self._members(arrival_chance(primitive), positions, by_action).mean(axis=0) <= SLIGHT] = nan
-        if not by_action:  # an untried action may be the one to follow
-            doubtful = np.logical_or.reduceat(world.untried, world.first_pair[:-1])
-            high[doubtful] = inf
-            low[doubtful & (primitive.follow != "best")] = -inf
-        return value, low, high
+        # Members share errors that their spread cannot show, so the interval also takes in what the counts allow.
+        _, least, most = self._settled.general_values(primitive, targets, by_action)
+        return value, np.fmin(low, least), np.fmax(high, most)
 
     def _members(self, primitive: Primitive, positions: list[Any], by_action: bool) -> Any:
         world, tensor = self.world, self._replay.tensor

@@ -1,9 +1,9 @@
 """A slippery lake of a million states, explained in a process of its own so that its peak memory can be read."""
 
-import resource
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
@@ -39,7 +39,10 @@ if __name__ == "__main__":
     start = time.perf_counter()
     answer = Reasoner(lake(1_000)).why(0)
     assert answer.verdict == "tied", answer.text  # in the corner, right and down have the same three outcomes
-    peak, took = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, time.perf_counter() - start
+    peak, took = (
+        int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20,
+        time.perf_counter() - start,
+    )
     print(
         f"| The first `why`, lake of 1,000,000 states | | {peak:.2f} GiB | under 4 GiB | {took:.0f} s |",
         flush=True,

@@ -133,7 +133,14 @@ def test_when_it_takes_an_action(board):
     found = board.when(1).to_json()
     assert found["conditions"] == ["x is 5 to 14 and y is at least 12"]
     assert (found["precision"], found["coverage"]) == (1, 1)
+
+
+def test_conditions_that_are_not_exact_are_measured_on_held_out_states(board):
+    x, y = np.divmod(np.arange(400), 20)
+    found = Reasoner(board.world, policy=(x > y).astype(int)).when(1).details
     assert found["held_out"] > 100
+    assert 0.8 < found["precision"] <= 1
+    assert 0.6 < found["coverage"] < 1  # four boxes cannot fill a triangle
 
 
 def test_the_smallest_change_that_flips_it(board):

@@ -15,6 +15,7 @@ from reasoner.primitives.estimate import Estimate
 from reasoner.primitives.intervals import Term
 from reasoner.reasoning.metacognition import resolve
 from reasoner.reasoning.proof import Step
+from reasoner.reasoning.search import Search
 from reasoner.sources.live import LiveWorld
 from reasoner.world.experience import Transitions
 
@@ -179,10 +180,10 @@ def test_a_proof_holds_only_what_bears_on_the_question(steps):
         assert roots <= {"Q", "gap"}
 
 
-def test_the_less_confident_of_a_value_and_its_bound_gives_way():
+def test_the_less_confident_of_a_value_and_its_bound_gives_way(lake):
     def resolved(own, relation, bound):
         step = Step("rule", "V(s)", {}, Term("V", (0,)), relation, Estimate(*bound, "derived"), (), False)
-        estimate, kept = resolve(Estimate(*own, "learned"), [step], None)
+        estimate, kept = resolve(Estimate(*own, "learned"), [step], Search(lake.source, None, None))
         return estimate.value, len(kept)
 
     # The mean weighted by inverse variance: doubts of 4 and 2 move it by 16 / (16 + 4) of the way.

@@ -5,13 +5,13 @@ import sys
 import pytest
 
 SCRIPT = """
-import json, resource, gymnasium as gym, numpy as np, scipy.sparse as sp
+import json, gymnasium as gym, numpy as np, scipy.sparse as sp
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from reasoner import Reasoner
 
 env = gym.make("FrozenLake-v1", desc=generate_random_map(300, 0.9, seed=1))
 answer = Reasoner(env).why(0)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])  # rusage would count the parent
 
 # Plain value iteration, for long enough that the start is right to a relative 1e-7.
 rows = [(4 * s + a, t, p * (not ends), p * r) for s, row in env.unwrapped.P.items()

@@ -196,3 +196,22 @@ def test_a_minari_dataset_is_the_log_of_its_steps(record, name):
 def test_a_continuous_dataset_is_refused(record, name, cause):
     with pytest.raises(InputError, match=cause):
         Reasoner(record(name)[0])
+
+
+def test_a_log_whose_actions_differ_by_state(run, write):
+    rows = ["a,go,0,b,0", "b,cash,5,end,1", "a,quit,1,end,1"] * 50
+    log = write("log.csv", "\n".join(["state,action,reward,next_state,terminated", *rows]))
+    unknown, seen = (
+        json.loads(run("why", log, "--state", "a", "--json", *more)[1]) for more in ([], ["--only-seen"])
+    )
+    assert (unknown["verdict"], len(unknown["values"])) == ("unsure", 3)
+    assert seen["verdict"] == "best"
+    assert {q["name"]: q["value"] for q in seen["values"]} == pytest.approx({"go": 0.99 * 5, "quit": 1})
+
+
+def test_done_alone_is_no_ending_at_a_time_limit(write):
+    cut_off, ended = ["0,0,1,0,False"] * 4 + ["0,0,1,0,True"], ["0,0,1,0,False", "0,1,3,1,True"]
+    log = write("log.csv", "\n".join(["obs,action,reward,next_obs,done", *(cut_off + ended) * 20]))
+    reasoner = Reasoner(log, gamma=0.9)
+    assert (reasoner.eval("Q(0, 0)").value, reasoner.eval("Q(0, 1)").value) == pytest.approx((10, 3))
+    assert "time limit" in " ".join(reasoner.source.notes)

@@ -209,7 +209,7 @@ def test_the_waypoint_posterior_finds_the_door():
     assert "All successful routes pass that bottleneck." in answer.text
     assert any(claim["primitive"] == "passes" for claim in answer.proof.to_json()["claims"])
     named = Reasoner(world, vocabulary=Vocabulary(states={door: "the door"}))
-    assert "All my successful routes pass the door." in named.why(0).text
+    assert "All successful routes pass the door." in named.why(0).text
 
 
 def test_the_share_of_routes_that_pass_a_place():

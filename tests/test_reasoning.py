@@ -74,12 +74,12 @@ def test_a_lower_bound_on_gamma_is_not_one_on_a_negative_product():
     assert (product.low, product.high) == (-10, -5)
 
 
-def test_resolve_allows_for_taking_the_best_of_many_noisy_bounds():
+def test_resolve_allows_for_taking_the_best_of_many_noisy_bounds(lake):
     rng, unknown, misses, naive_misses = np.random.default_rng(0), Estimate(None, -inf, inf, "learned"), 0, 0
     for draws in rng.normal(size=(500, 30)):  # thirty tight lower bounds on a true value of 0
         bounds = [Estimate(x, x - 1.96, x + 1.96, "derived") for x in draws]
         steps = [Step("rule", "V(s)", {}, Term("V", (0,)), ">=", bound, (), False) for bound in bounds]
-        misses += resolve(unknown, steps, None)[0].low > 0
+        misses += resolve(unknown, steps, Search(lake.source, None, None))[0].low > 0
         naive_misses += draws.max() > 1.96
     assert misses <= 25 < 200 < naive_misses
 

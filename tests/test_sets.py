@@ -54,7 +54,6 @@ def members(reasoner, name):
         (np.arange(7) % 3 == 0, [0, 3, 6]),
         (lambda state: state > 4, [5, 6]),
     ],
-    ids=str,
 )
 def test_a_set_is_named_and_survives_saving(given, expected):
     words = Vocabulary(features=FEATURES, sets={"far": [5, 6], "it": given})

@@ -236,3 +236,9 @@ def test_verdicts_are_cached_by_content(lake, write, tmp_path, monkeypatch):
     assert validations("define d(s) = V(s)   rule a: d(s) >= V(s)") == 5
     with pytest.raises(ProofError):
         validations("define d(s) = V_pi(s)   rule a: d(s) >= V(s)")
+
+
+def test_a_worlds_own_names_need_no_quotes(taxi):
+    assert validate("Q(252, east) >= Q(252, south)", within=taxi).passed
+    assert not validate("Q(252, south) >= Q(252, east)", within=taxi).passed
+    assert not validate("Q(252, a) >= Q(252, south)", within=taxi).passed

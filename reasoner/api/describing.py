@@ -161,12 +161,12 @@ class Describer(Subject):
     def _among_states(self, deed: str, wanted: Mask) -> Description:
         states = np.flatnonzero(self._live())
         features, chosen = habits.features_of(self.world, states), wanted[states]
-        if (
-            features
-            and LISTED < chosen.sum() < len(states)
-            and (found := habits.habit(chosen, features)).conditions
-        ):
-            return told_habit(deed, found, "states")
+        if features and LISTED < chosen.sum() < len(states):
+            # Conditions that are right in every state need no check on some that were held out.
+            found = habits.habit(chosen, features, np.zeros(len(states), bool))
+            found = found if found.precision == found.coverage == 1 else habits.habit(chosen, features)
+            if found.conditions:
+                return told_habit(deed, found, "states")
         return told_states(deed, self.world, states[chosen].tolist(), len(states))
 
     def _among_observations(self, deed: str, wanted: Any) -> Description:

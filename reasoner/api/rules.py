@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -59,13 +60,27 @@ def validate_all(
 ) -> Iterator[Validation]:
     """Each rule of some formulas and files in turn, or with none the shipped rules."""
     known = within.rules if within and not rules else book_of(rules)
-    book, proposed = _read(list(proposals), known, constants=within is not None)
+    book, proposed = _read(list(proposals), known, within)
     source = within.source.over(book) if within else None
     for report in reports(proposed, book, _checked(seed), source, Workers(jobs, cluster)):
         yield Validation(**vars(report))
 
 
-def _read(proposals: list[Location], book: Rulebook, constants: bool) -> tuple[Rulebook, list[Rule]]:
+def with_names(formula: str, reasoner: "Reasoner", book: Rulebook | None = None) -> str:
+    """With quotes round each bare word that names one of a world's states or actions. One letter stays a variable."""
+    world, rule = reasoner.world, (book or reasoner.rules).statement(formula, formula, constants=True)
+    for name, kind in rule.variables.items():
+        if len(name.rstrip("'′0123456789_")) > 1 and kind in ("state", "action"):
+            with suppress(InputError):
+                (world.actions if kind == "action" else world.events).find(name)
+                word = rf'"[^"]*"|(?<![\w.])({re.escape(name)})(?![\w\'′]|\s*\()'
+                formula = re.sub(word, lambda match: f'"{match[1]}"' if match[1] else match[0], formula)
+    return formula
+
+
+def _read(
+    proposals: list[Location], book: Rulebook, within: "Reasoner | None"
+) -> tuple[Rulebook, list[Rule]]:
     proposed: list[Rule] = [] if proposals else list(book.rules.values())
     problems = []
     for given in proposals:
@@ -80,7 +95,8 @@ def _read(proposals: list[Location], book: Rulebook, constants: bool) -> tuple[R
             elif re.match(r"(?i)\s*(rule|axiom|primitive|define)\b", text):
                 book = book.extended({"": text})
             else:
-                proposed.append(book.statement(text, " ".join(text.split()), constants=constants))
+                text = with_names(text, within, book) if within else text
+                proposed.append(book.statement(text, " ".join(text.split()), constants=within is not None))
         except RuleError as error:
             problems += error.problems
         proposed += [rule for name, rule in book.rules.items() if name not in before.rules]

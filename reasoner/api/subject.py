@@ -55,6 +55,7 @@ class Subject:
         )
         known = self._known
         self.world = (known if isinstance(known, World) else known.experience.world()).named(words)
+        self.world = self.world.only_seen() if self._learning.only_seen and not self.survey else self.world
         if vocabulary is not None:
             self.world.events  # noqa: B018  (a faulty vocabulary shows now)
         self.policy = self.survey.policy if self.survey else None if policy is None else self._read(policy)
@@ -94,11 +95,11 @@ class Subject:
         else:
             from .training import plugin
 
-            # Only a model can value a policy that it has not watched.
+            # Only a model can value a policy that it has not watched, or do without some actions.
             known = self._known
             learner = (
                 plugin("agent", "counts")(known.experience, self.rules, gamma, known.seed)
-                if policy
+                if policy or self._learning.only_seen
                 else known
             )
             source = learner.source(self.world, self.rules, gamma, self._reward_range)

@@ -24,6 +24,7 @@ class Learning:
     seed: int = 0
     weights: Sequence[float] | None = None  # of a vector reward's components; by default, 1 each
     info: Sequence[str] = ()  # the entries of each step's `info` to count as events
+    only_seen: bool = False  # whether an action never taken in a state is not available there
     progress: Progress | None = None
 
 

@@ -70,6 +70,12 @@ class Options:
         list[str] | None,
         typer.Option(metavar="KEY", help="An entry of each step's info, to count as an event."),
     ] = None
+    only_seen: Annotated[
+        bool,
+        typer.Option(
+            "--only-seen", help="In a log, an action never taken in a state is not available there."
+        ),
+    ] = False
     learn: Annotated[
         int | None,
         typer.Option(metavar="STEPS", min=1, help="The steps to learn from, where there is no true table."),
@@ -106,6 +112,7 @@ class Options:
             seed=self.seed,
             weights=weights,
             info=self.info or (),
+            only_seen=self.only_seen,
             progress=update.steps,
         )
 

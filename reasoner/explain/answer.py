@@ -13,6 +13,7 @@ from ..reasoning.contrast import Contrast
 from ..reasoning.justify import Justification
 from ..reasoning.landmarks import Landmarks
 from ..reasoning.proof import Proof, Verdict
+from ..world.events import END
 from ..world.model import World
 from ..world.names import numbers_in
 from . import pictures
@@ -191,7 +192,9 @@ def _name_landmarks(proof: Proof, source: Source, landmarks: Landmarks) -> None:
             if state == passage.bottleneck:
                 proof.names[state] = f"a bottleneck ({world.states.phrase(state)})"
             if not event or not (
-                event in world.vocabulary.events or event in world.measures or _is_numbered(world, state)
+                event in (END, *world.vocabulary.events)
+                or event in world.measures
+                or _is_numbered(world, state)
             ):
                 continue
             if landmarks.coincide(state, event, *origin):

@@ -122,12 +122,11 @@ def finding(fault: faults.Fault, answer: Answer, source: Source, *, trapped: boo
     if always:
         lead = f"The agent takes {action} in every state. In {where} that is a mistake{stuck}."
     kind: Kind = "one action" if always else "loop" if trapped else "better route"
-    after = "if it goes on as it does" if why.question.outside else "even with the best play afterwards"
+    after = "If it goes on as it does" if why.question.outside else "Even if it played perfectly from then on"
     route = told_route(why, fault.better, words)
     sentences = [
         lead,
-        f"That is worth {number(found.gap)} less than {better}, {after}{',' * bool(found.reasons)}"
-        f"{because([found], words).removeprefix(',')}.",
+        f"{after}, that step would be worth {number(found.gap)} less than {better}{because([found], words)}.",
         f"Choosing {words.action(fault.better)} {route[3:].partition('. ')[0].rstrip('.')}."
         if route.startswith("It ")
         else "",

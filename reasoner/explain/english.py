@@ -139,7 +139,12 @@ def _worse(why: Justification, words: Words) -> Iterator[Sentence]:
     compared = [found for found in why.contrasts if why.versus in (found.better, found.worse)]
     for found in sorted(why.contrasts, key=lambda found: found.better != own):
         gap, told = number(found.gap), found in compared or not compared
-        reasons, claim = because([found], words) if told else "", gap_of(why, found)
+        reasons, claim = (
+            because([found], words, "it" if found.worse == why.action else words.action(found.worse))
+            if told
+            else "",
+            gap_of(why, found),
+        )
         if found.worse != why.action:
             rival = words.numbered(found.worse)
             yield Sentence(ESSENTIAL, f"Still, it beats {rival}, which is worth {gap} less{reasons}.", claim)

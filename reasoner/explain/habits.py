@@ -52,9 +52,7 @@ def told_habit(deed: str, found: Habit, cases: str) -> Description:
         else f"{lead}:\n- " + "; or\n- ".join(conditions) + "."
     )
     tried = (
-        f"{found.held_out:,} held-out {cases}"
-        if found.held_out
-        else f"all the {cases}, too few to hold any out"
+        f"{found.held_out:,} held-out {cases}" if found.held_out else f"all the {cases} that can be reached"
     )
     if found.precision is None or found.coverage is None:
         return Description(f"{text}\nThat is too rare to check on {tried}.", details)

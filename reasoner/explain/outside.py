@@ -55,7 +55,12 @@ def _in_the_region(why: Justification, words: Words) -> Iterator[Sentence]:
         (a, p) for a, p in ends.items() if p is not None and a in (why.action, why.versus, *why.close[:1])
     ]
     event = words.world.events.covering(np.flatnonzero(words.world.events.masks[END])) or END
-    if len(shares) > 1 and abs(shares[0][1] - shares[1][1]) >= 0.1:
+    if (due := Term("steps_pi", (why.state, why.action, END))) in why.proof and set(ends.values()) == {1}:
+        when = words.steps(why.proof.estimate(due).value or 0)
+        yield Sentence(
+            USEFUL, f"Every action leads to {event}: after {words.action(why.action)}, in {when}.", due
+        )
+    elif len(shares) > 1 and abs(shares[0][1] - shares[1][1]) >= 0.1:
         told = listing([f"about {percent(p)} after {words.action(a)}" for a, p in shares])
         yield Sentence(
             USEFUL,

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from ..reasoning.contrast import Contrast, Difference, Reason, Slip
+from ..world.events import END
 from .words import Words, listing, number, percent
 
 
-def because(group: Sequence[Contrast], words: Words) -> str:
+def because(group: Sequence[Contrast], words: Words, one: str = "it") -> str:
     """What follows "is worth less", for one worse action or several that lose for the same reasons."""
     if not group[0].reasons:
         return ""
     plural, share = len(group) > 1, min(contrast.share for contrast in group)
     clauses = listing([clause(reason, words, plural) for reason in group[0].reasons])
     hedge = " " if share > 0.999 else ", mainly " if share > 0.5 else ", partly "
-    return f"{hedge}because {'they' if plural else 'it'} {clauses}"
+    return f"{hedge}because {'they' if plural else one} {clauses}"
 
 
 def clause(reason: Reason, words: Words, plural: bool) -> str:
@@ -41,6 +42,8 @@ def clause(reason: Reason, words: Words, plural: bool) -> str:
         )
         return f"{risk}, and so {loss}"
     match difference.aspect, bad:
+        case "now", True if this == 1 and difference.event == END:
+            return f"{does('end')} the episode at once"
         case "now", True if this == 1:
             return f"{does('mean')} {event} right away{_aside(price)}"
         case "now", True:
@@ -84,7 +87,7 @@ def slipping(slip: Slip, better: str, words: Words, plural: bool) -> str:
         return f"{risk}."
     idling = slip.idle.event if isinstance(slip.idle.event, str) else "staying put"
     often = "" if slip.idle.this == 1 else f" {percent(slip.idle.this)} of the time"
-    return f"{risk}. That makes {better} the safer bet, even though it just means {idling}{often}."
+    return f"{risk}. So {better} is the safer bet, even though it just means {idling}{often}."
 
 
 def _odds(difference: Difference) -> str:

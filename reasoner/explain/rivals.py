@@ -27,7 +27,7 @@ def rivals(why: Justification, words: Words) -> Iterator[Sentence]:
         if why.versus is not None:
             subject = words.numbered(why.versus).replace("action", "Action", 1)
         elif more:
-            subject = f"Among the next best, {names}"
+            subject = f"After that, {names}, among others," if rank else f"Among the next best, {names}"
         elif len(group) == len(why.values) - len(why.best):
             subject = f"The other actions ({names})" if plural else f"The alternative ({names})"
         else:

@@ -71,7 +71,8 @@ class Derivation:
         if step.relation == "~=" and own is not None and value is not None:
             mark = f"; the remainder is {number(own - value)}"
         mark += "; the rule is tested, not proved" * (step.standing == "tested")
-        shown = number(value) if step.bound.source == "exact" else self.words.estimate(step.bound)
+        bound = self.proof.estimate(step.claim) if step.tight and relation == "=" else step.bound
+        shown = number(value) if step.bound.source == "exact" else self.words.estimate(bound)
         branch = Branch(
             Equation(step.claim, self._arguments(step.claim), relation, shown), mark, step.text, step=step
         )

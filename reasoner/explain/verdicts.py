@@ -92,7 +92,9 @@ def _outcome(state: int, p: float, successor: int, reward: float, ends: bool) ->
 
 
 def _in_world(report: Report, trial: Trial) -> Iterator[str]:
-    tried = f"{'all' if trial.exhaustive else 'a sample of'} {trial.bindings:,} bindings"
+    tried = f"{'all' if trial.exhaustive else 'a sample of'} {trial.bindings:,} bindings".replace(
+        "all 1 bindings", "its one binding"
+    )
     if not trial.worst:
         yield f"In this world it applies at no binding{'' if trial.exhaustive else ' that was tried'}."
     else:

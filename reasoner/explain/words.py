@@ -70,7 +70,9 @@ class Words:
         return f"action {shown} ({name})" if name else f"action {shown}"
 
     def state(self, state: int) -> str:
-        states = self.world.states
+        states, copied = self.world.states, int(self.world.original[state])
+        if copied != state and state not in states.given:
+            return self.proof.names.setdefault(state, f"the episode's end ({states.phrase(copied)})")
         plain = f'"{states.keys[state]}"' if self._is_label(states, state) else states.phrase(state)
         return self.proof.names.setdefault(state, plain)
 

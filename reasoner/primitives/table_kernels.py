@@ -14,7 +14,7 @@ from ..world.compiled import compiled
 GOALS = 64  # solved side by side, in the processor's vector lanes
 PATCH = 16  # consecutive states that are skipped together
 STRIDE, SPELL = 1.55, 16  # the over-relaxation tried, and the sweeps between judgements of it
-U = np.uint64  # an unsigned index needs no check for wrapping round
+U: Any = np.uint64  # an unsigned index needs no check for wrapping round
 
 
 @compiled
@@ -92,7 +92,8 @@ def nearness(
                 for lane in range(
                     GOALS
                 ):  # changes are not negative, so their bits sort as they do, and vectorise
-                    change = max(change, np.float64(best[lane] - u[s, lane]).view(np.int64))
+                    bits: Any = np.float64(best[lane] - u[s, lane]).view(np.int64)
+                    change = max(change, bits)
                     u[s, lane] = best[lane]
                 moved[s] += np.int64(change).view(np.float64)
         if settled:
@@ -169,10 +170,10 @@ def improve(
     """One Jacobi backup of every state. It notes the best rows."""
     new = np.empty(len(v))
     for s in range(len(v)):
-        best, chosen = -np.inf, 0
+        best, chosen = -np.inf, U(0)
         for row in range(U(first_row[s]), U(first_row[s + 1])):
             value = cumulant[row] + discount * _ahead(first_entry, successor, probability, v, row)
-            chosen, best = np.int64(row) if value > best else chosen, max(value, best)
+            chosen, best = row if value > best else chosen, max(value, best)
         new[s], rows[s] = best, chosen
     return new
 

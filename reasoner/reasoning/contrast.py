@@ -160,6 +160,10 @@ def _reason(search: Search, state: int, this: int, that: int, event: str) -> Rea
     if search.source.gamma and excess("chance_pi")[1] >= max(relative / 2, NOTICEABLE):
         ever = pair.cite(event, "ever")
         hazard = None if sign > 0 else _hazard(pair, search, excess("chance_pi")[0])
+        if not hazard and sign < 0 and count > 1 and pair.measure("chance_next", END) == (1, 0):
+            hazard = pair.cite(
+                END, "now"
+            )  # merely ending is the harm, where the gain would have come again and again
         if hazard or not (immediate and pair.measure("chance_next", event)[1] < 1):
             alone = this if ever.that == 0 else that if ever.this == 0 else None
             due = (

@@ -8,6 +8,7 @@ import networkx as nx
 from ..language.rearrange import forms
 from ..primitives.estimate import ZERO, Estimate
 from ..primitives.intervals import Term
+from ..primitives.sampled import SampledSource
 from ..world.events import END
 from .contrast import Contrast, contrast
 from .metacognition import candidates, trials
@@ -101,19 +102,25 @@ def justify(
     passes = _waypoint(search, terms[action if outside or action in best else best[0]])
     optimal = _optimal(search, state, own) if outside else None
     for a in actions if outside else ():
-        search.cite(Term("chance_pi", (state, a, END)))
+        if search.cite(Term("chance_pi", (state, a, END))).value == 1 and isinstance(source, SampledSource):
+            search.cite(Term("steps_pi", (state, a, END)))
     _show_users_rules(search)
     return Justification(search.proof, question, versus, own, values, best, close, contrasts, passes, optimal)
 
 
 def route(proof: Proof, claim: Term) -> Iterator[tuple[Step, int]]:
     """The chain of tight steps that tell a value by way of landmarks, each with its landmark."""
+    legs = []
     for step in proof.steps_for(claim):
         beyond = [t for t in step.premises if len(t.arguments) == 1 and isinstance(t.arguments[0], int)]
         if step.tight and step.text and beyond and len(step.binding) > len(claim.arguments):
-            yield step, beyond[0].arguments[0]
-            yield from route(proof, beyond[0])
-            return
+            legs.append((step, beyond[0]))
+    if legs:
+        step, value = min(
+            legs, key=lambda leg: leg[1].arguments[0] == claim.arguments[0]
+        )  # a way back tells least
+        yield step, value.arguments[0]
+        yield from route(proof, value)
 
 
 def _optimal(search: Search, state: int, own: int) -> int | None:

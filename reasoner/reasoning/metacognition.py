@@ -71,21 +71,28 @@ def _telling(prim: Term, search: Search) -> Iterator[Application]:
     """
     own, distance = search.source.estimate(prim), inf
     nearest: list[Application] = []
+    tight = told = False
     # A hint may sharpen a bound, but need not mean anything to a reader.
     found = candidates(prim, search, as_written, search.prior.landmarks, hinted=False)
     if len(search.source.world.reward) > LARGE:
         found = iter(sorted(found, key=lambda application: _needs_planning(application, search)))
     shown = {name for name in search.proof.formulas if not search.source.book.rules[name].shipped}
     for step, application in trials((each for each in found if each.form.rule.name not in shown), search):
-        if step.tight:
+        error = inf if step.bound.value is None else abs(step.bound.value - (own.value or 0))
+        if step.tight and not application.form.rule.shipped:
             yield application
-            if application.form.rule.shipped:
-                return
             shown.add(step.rule)
-            nearest, distance = [], 0
-        elif step.bound.value is not None and abs(step.bound.value - (own.value or 0)) < distance:
-            nearest, distance = [application], abs(step.bound.value - (own.value or 0))
-    yield from nearest
+            told = True
+        elif tight and step.parts:  # the ways by a landmark have all been tried
+            break
+        elif step.tight and (error <= own.noise + step.bound.noise or step.parts):
+            yield application
+            return
+        elif (
+            error < distance
+        ):  # a learned bound can be within the noise, and yet be by a way that is never taken
+            nearest, distance, tight = [application], error, step.tight
+    yield from nearest if tight or not told else ()
 
 
 def _needs_planning(application: Application, search: Search) -> bool:

@@ -36,6 +36,7 @@ class Log:
         self.states: dict[Key, int] = {}
         self.actions: dict[Key, int] = {}
         self.joints: Counter[str] = Counter()  # how episodes follow one another
+        self.unsure_of_endings = False  # with `done` alone, which a time limit sets too
         self._styles: set[str] = set()  # of the rewards' decimals
         self._read: dict[Any, Key] = {}
 
@@ -93,7 +94,7 @@ class Log:
         successor, reward = numbered("next_state", self.states, -1), self._rewards(frame)
         ends, cut = (self._column(frame, name, _flag, False) for name in ("terminated", "truncated"))
         if self._table.done:
-            ends = ends & ~cut
+            ends, self.unsure_of_endings = ends & ~cut, "truncated" not in frame
         episode = (
             frame["episode"].hash().to_numpy() if "episode" in frame else np.zeros(len(frame), np.uint64)
         )

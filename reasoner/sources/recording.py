@@ -52,6 +52,9 @@ def from_log(
     if log.joints["resets"] == log.joints["seams"] > 4:
         steps, note = _without_resets(steps)
         notes += note
+    if log.unsure_of_endings:
+        steps, note = _without_time_limits(steps)
+        notes += note
     if _has_many_rewards(steps):
         steps = _pooled(steps)
         notes.append(
@@ -93,6 +96,23 @@ def _without_resets(steps: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         "environment logs such a false row as it resets; if that is the cause, drop those rows."
     )
     return steps, [doubt]
+
+
+def _without_time_limits(steps: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """The old `done` is also set by a time limit. That shows as episodes which all stop at one greatest length,
+    in states from which others went on, and in which none ever ended sooner.
+    """
+    row, ends, entered = pl.int_range(pl.len(), dtype=pl.Int32), pl.col("ends"), pl.col("next_state")
+    age = row - pl.when("first").then(row).forward_fill()
+    late = ends & (age == age.max())
+    passing = entered.is_in(entered.filter(~ends).unique().implode())
+    final = entered.is_in(entered.filter(ends & ~late).unique().implode())
+    cut = steps.select(late & passing & ~final).to_series()
+    if cut.sum() < 2:
+        return steps, []
+    return steps.with_columns(ends=ends & ~cut), [
+        f"{cut.sum():,} episodes are taken to be cut off by a time limit, and not to end."
+    ]
 
 
 def _has_many_rewards(steps: pl.DataFrame) -> bool:

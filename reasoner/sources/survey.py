@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from ..errors import InputError
+from ..errors import InputError, extra
 from ..world.arrays import Floats
 from ..world.events import END
 from ..world.experience import Experience, Transitions
@@ -56,6 +56,7 @@ class Survey:
         from .policies.load import actor
         from .trial import name_of, private_copy
 
+        extra("sklearn", "regions", "Explaining continuous observations")
         start, size = int(env.action_space.start), int(np.prod(env.observation_space.shape))
         if size > limits.OBSERVED_NUMBERS:
             raise InputError(

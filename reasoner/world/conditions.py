@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Mask
 
-CONDITIONS, TERMS = 3, 4  # at most so many alternatives, each on at most so many features
+CONDITIONS, TERMS = 4, 4  # at most so many alternatives, each on at most so many features
 CUTS = 32  # tried on each numeric feature
 BEAM = 6
 
@@ -138,9 +138,13 @@ def _merged(terms: list[Range | Equal], features: Features) -> Condition:
     for name in features:
         own = [term for term in terms if term.feature == name]
         if ranges := [term for term in own if isinstance(term, Range)]:
-            merged.append(
-                ranges[0]._replace(low=max(r.low for r in ranges), high=min(r.high for r in ranges))
-            )
+            low, high, column = max(r.low for r in ranges), min(r.high for r in ranges), features[name]
+            if ranges[0].whole:  # "at most 0" is "0", where there is nothing less
+                low, high = (
+                    high - 1 if high == column.min() else low,
+                    low + 1 if low + 1 == column.max() else high,
+                )
+            merged.append(ranges[0]._replace(low=low, high=high))
         else:
             merged += [term for term in own if isinstance(term, Equal) and not term.negated][:1] or own
     return tuple(merged)

@@ -149,10 +149,13 @@ class Events:
             if mask.any() and left[mask].all() and np.ptp(reward[mask]) == 0:
                 left = left & ~mask
                 yield name
-        values = np.unique(reward[left]).tolist()
+        values = np.unique(reward[left])
+        values = values[
+            np.diff(values, prepend=-np.inf) > 1e-14 * abs(values)
+        ].tolist()  # 1/3 comes out in several ways
         if len(values) <= REWARD_CLASSES:
             for value in values:
-                yield self._add(reward_name(value), left & (reward == value))
+                yield self._add(reward_name(value), left & (abs(reward - value) <= 1e-13 * abs(value)))
             return
         for name, sign in [("gains", 1.0), ("losses", -1.0)]:
             if (mask := left & (reward * sign > 0)).any():

@@ -95,6 +95,20 @@ class World:
         """The same world on a map, which need not list the ended twins."""
         return replace(self, layout=layout and layout.of(self.original))
 
+    def only_seen(self) -> "World":
+        """Less the untried actions of each state in which some action was tried."""
+        if self.visits is None:
+            return self
+        kept = ~self.untried | np.logical_and.reduceat(self.untried, self.first_pair[:-1])[self.pair_state]
+        return replace(
+            self,
+            pair_state=self.pair_state[kept],
+            pair_action=self.pair_action[kept],
+            first_outcome=self.first_outcome[np.append(kept, True)],
+            visits=self.visits[kept],
+            notes=(*self.notes, "An action never taken in a state is taken to be unavailable there."),
+        )
+
     def reweighted(self, probability: Floats) -> "World":
         """The same outcomes and events, at other probabilities."""
         world = copy.copy(self)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import extra
 from .arrays import Floats, Ints
 from .conditions import Range, described
 
@@ -25,7 +24,8 @@ class Regions:
     """
 
     def __init__(self, observations: Floats, choices: Floats, returns: Floats, names: Sequence[str]) -> None:
-        tree = extra("sklearn.tree", "regions", "Explaining continuous observations")
+        from sklearn import tree
+
         cut, actions = 4 * len(observations) // 5, choices.argmax(axis=1)
         fitted = slice(0, cut, 1 + cut // SAMPLES)
         targets = np.column_stack([choices, VALUE * returns / (np.ptp(returns) or 1)])

@@ -135,4 +135,7 @@ def _file(path: Path, statistics: Any, actions: Names, states: Names | None) -> 
             return from_zip(path, statistics, actions)
         case ".onnx":
             return from_onnx(path, statistics, actions)
-    raise InputError("A policy's file ends in .npy, .csv, .json, .pkl, .onnx, or .zip for Stable-Baselines3.")
+    raise InputError(
+        "A policy's file ends in .npy, .csv, .tsv, .txt, .json, .pkl, .onnx, or .zip for Stable-Baselines3. "
+        "Code is never run from a file: give a function from Python, as Reasoner(env, policy=function)."
+    )
