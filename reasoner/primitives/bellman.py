@@ -18,6 +18,7 @@ from . import kernels
 ACCURACY = 1e-12
 ROUNDING = 1e-15
 TINY = 1e-280  # below this, underflow eats into a value's relative accuracy
+SPELLS = 12  # of sweeps, before policy iteration
 ROUNDS = 10_000  # of policy iteration
 
 
@@ -88,14 +89,18 @@ class Bellman:
     def maximise(self, cumulant: Floats, hint: Floats | None = None) -> Floats:
         """`hint` is a policy that may be nearly the best, and that is cheap to evaluate again."""
         # From below, values rise at once along any way out; from 0 they would sink a step per sweep.
-        floor, sweeps = min(cumulant.min(), 0) / (1 - self.discount), self._affordable(600)
+        floor, spells = min(cumulant.min(), 0) / (1 - self.discount), SPELLS
         v = np.full(self.states, floor)
         if hint is not None and self.factors:
-            v, sweeps = self.following(hint)._solve(self.mixed(hint, cumulant)), self._affordable(100)
+            v, spells = self.following(hint)._solve(self.mixed(hint, cumulant)), 2
+        settled = self.sweep(cumulant, v, self._affordable(40))
+        for _ in range(spells):
+            if not settled:  # sweeps of the best rows alone cost a third as much, and carry values as far
+                rows = self.greedy(self.backup(cumulant, v), np.zeros(len(cumulant)))
+                self.following(self.policy(rows)).sweep(cumulant[rows], v, 80)
+                settled = self.sweep(cumulant, v, 2)
         # A value that rises towards 0 gets there only by underflow, which policy iteration does not need.
-        if self.sweep(cumulant, v, sweeps) and not (floor and fading(v).any()):
-            return v
-        return self._iterate_policies(cumulant, v)
+        return v if settled and not (floor and fading(v).any()) else self._iterate_policies(cumulant, v)
 
     def evaluate(self, cumulant: Floats) -> Floats:
         """The solution of an equation with one row per state."""

@@ -62,11 +62,12 @@ class Agent(ABC):
         q = equation.backup(novelty, v).reshape(S, A)
         best = (q * (1 + 1e-6 * random.random(q.shape))).argmax(axis=1).tolist()
         untried: dict[int, list[int]] = {}
+        known = (tries.reshape(S, A) > 0).all(axis=1).tolist()
 
         def act(state: int) -> int:
-            if state not in untried:
+            if not known[state] and state not in untried:
                 untried[state] = np.flatnonzero(tries[state * A : state * A + A] == 0).tolist()
-            if untried[state]:
+            if untried.get(state):
                 return untried[state].pop(int(random.integers(len(untried[state]))))
             draw = random.random()
             return int(draw / WANDER * A) if draw < WANDER else int(best[state])

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from ..world.arrays import Floats, Ints
-from ..world.compiled import compiled
+from ..world.compiled import fused
 
 GOALS = 64  # solved side by side, in the processor's vector lanes
 PATCH = 16  # consecutive states that are skipped together
+THOROUGH = 9  # one update of a patch in so many tries every row
 STRIDE, SPELL = 1.55, 16  # the over-relaxation tried, and the sweeps between judgements of it
 U: Any = np.uint64  # an unsigned index needs no check for wrapping round
 
 
-@compiled
+@fused
 def moves(
     first_row: Ints, first_entry: Ints, successor: Ints, weight: Floats
 ) -> tuple[Ints, Ints, Ints, Floats]:
@@ -39,7 +40,7 @@ def moves(
     return rows, entries, successors, weights
 
 
-@compiled
+@fused
 def nearness(
     first_row: Ints,
     first_entry: Ints,
@@ -104,7 +105,7 @@ def nearness(
     return False
 
 
-@compiled
+@fused
 def returns(first_row: Ints, first_entry: Ints, successor: Ints, weight: Floats, table: Floats) -> None:
     """Turn Gamma' into Gamma: arrival takes a step, so from a goal it is the discount at first return."""
     for goal in range(len(table)):
@@ -117,7 +118,7 @@ def returns(first_row: Ints, first_entry: Ints, successor: Ints, weight: Floats,
         table[goal, goal] = best
 
 
-@compiled
+@fused
 def _ahead(first_entry: Any, successor: Any, probability: Floats, v: Floats, row: Any) -> float:
     value = 0.0
     for entry in range(U(first_entry[row]), U(first_entry[row + U(1)])):
@@ -125,7 +126,7 @@ def _ahead(first_entry: Any, successor: Any, probability: Floats, v: Floats, row
     return value
 
 
-@compiled
+@fused
 def follow(
     first_entry: Ints,
     successor: Ints,
@@ -156,7 +157,7 @@ def follow(
     return v
 
 
-@compiled
+@fused
 def improve(
     first_row: Ints,
     first_entry: Ints,
@@ -178,7 +179,7 @@ def improve(
     return new
 
 
-@compiled
+@fused
 def settle(
     first_row: Ints,
     first_entry: Ints,
@@ -207,6 +208,7 @@ def settle(
                 size += 1
         first[patch + 1] = size
     least, most = min(cumulant.min(), 0) / (1 - discount), max(cumulant.max(), 0) / (1 - discount)
+    rows, stale = first_row[:-1].astype(np.uint64), np.zeros(patches, np.int64)
     stride, so_far, lately = 1.0, 0.0, np.inf
     for turn in range(sweeps):
         if turn % SPELL == 0 and turn:
@@ -225,20 +227,22 @@ def settle(
             patch, due = i if turn % 2 else patches - 1 - i, 0.0
             for other in range(U(first[patch]), U(first[patch + 1])):
                 due += moved[U(needed[other])]
-            if due - seen[patch] <= residual:
+            calm = due - seen[patch] <= residual
+            if calm and not stale[patch]:
                 continue
+            # The best row seldom changes, so most updates keep it. A patch rests only after one that tries them all.
+            stale[patch] = 0 if calm or turn < SPELL else (stale[patch] + 1) % THOROUGH
             seen[patch], settled, change = due, False, 0.0
             low, high = PATCH * patch, min(PATCH * patch + PATCH, len(v))
             for j in range(high - low):
-                s, best = U(low + j if turn % 2 else high - 1 - j), -np.inf
-                for row in range(U(first_row[s]), U(first_row[s + U(1)])):
-                    best = max(
-                        best, cumulant[row] + discount * _ahead(first_entry, successor, probability, v, row)
-                    )
-                change, v[s] = (
-                    max(change, abs(best - v[s])),
-                    min(max(v[s] + stride * (best - v[s]), least), most),
-                )
+                s = U(low + j if turn % 2 else high - 1 - j)
+                best = cumulant[rows[s]] + discount * _ahead(first_entry, successor, probability, v, rows[s])
+                if not stale[patch]:
+                    for row in range(U(first_row[s]), U(first_row[s + U(1)])):
+                        value = cumulant[row] + discount * _ahead(first_entry, successor, probability, v, row)
+                        rows[s], best = row if value > best else rows[s], max(best, value)
+                change = max(change, abs(best - v[s]))
+                v[s] = min(max(v[s] + stride * (best - v[s]), least), most)
             moved[patch] += stride * change
         if settled:
             return True

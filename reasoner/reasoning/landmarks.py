@@ -96,10 +96,10 @@ class Landmarks:
     def _two_ways(self) -> Mask:
         """The states that lead to exactly two others."""
         world, size = self.world, len(self.world.states)
-        edges = np.unique(
+        edges = np.sort(
             (world.outcome_state * size + world.next_state)[world.next_state != world.outcome_state]
         )
-        return np.asarray(np.bincount(edges // size, minlength=size) == 2)
+        return np.asarray(np.bincount(edges[np.diff(edges, prepend=-1) > 0] // size, minlength=size) == 2)
 
     def coincide(self, landmark: int, event: str, state: int, action: int | None) -> bool:
         """Whether an event may stand for a landmark, because from here the two first happen together."""

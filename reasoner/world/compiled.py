@@ -28,9 +28,14 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, result)
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, **options: Any) -> F:
     """The cache watches only the file that a function is in, so kernels that call each other share one."""
-    kernel = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
+    kernel = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # no folder is writable, so compile on every run
         kernel._cache = _Cache(function)
     return cast(F, kernel)
+
+
+def fused(function: F) -> F:
+    """A product and a sum may be rounded as one. That is quicker, but the last digit depends on the processor."""
+    return compiled(function, fastmath={"contract"})
