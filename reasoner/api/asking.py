@@ -152,9 +152,9 @@ def _curious(reasoner: "Reasoner", reading: Reading) -> Reply:
 
 def _rule(reasoner: "Reasoner", reading: Reading) -> Reply:
     """A rule claims every world, unless it names this one's states or the question says otherwise."""
-    from .rules import validate
+    from .rules import validate, with_names
 
-    formula = reading.formula or ""
+    formula = with_names(reading.formula or "", reasoner)
     local = reading.in_world or reasoner.rules.statement(formula, formula, constants=True).constants
     report = validate(formula, within=reasoner if local else None, rules=reasoner.rules)
     return Reply(str(report), report.to_json(), str(report), passed=report.passed)

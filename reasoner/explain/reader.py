@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from lark import Lark, Token, UnexpectedInput
+from lark import Token
 
 from .. import limits
 from ..errors import InputError
@@ -17,33 +16,24 @@ from ..language.diagnostics import Span
 from ..language.syntax import parse
 from ..world.model import World
 from ..world.names import Key
-from .lexicon import Lexicon, Name, Word, spelled_out, words_of
+from .cues import cues_of, is_grammar, spelled_out, tree_of
+from .lexicon import Lexicon, Name, Word, words_of
 from .nearest import nearest
-from .reading import KINDS, Reading
+from .reading import Reading
 
 NAMES = 3  # no question has more
 SLOTS = {"rival": "versus", "rule": "formula", "eval": "formula"}  # the others are named as in the grammar
+# The kinds whose meaning a cue would change, though the grammar's rules do not see it.
+BARRED = {
+    "PLACE": ("when", "critical", "rule", "eval"),
+    "NEXT": ("chance", "steps", "value", "when"),
+    "PAST": ("chance", "steps", "heading"),
+    "EVER": ("rule",),
+    "REACH": ("when",),
+    "RIDER": ("why", "why_not", "what_if", "choice", "value", "flip"),
+}
 Split = tuple[str | Name, ...]
-
-
-@cache
-def _parser() -> Lark:
-    grammar = files("reasoner.grammar").joinpath("questions.lark").read_text(encoding="utf-8")
-    return Lark(grammar, start="question", parser="earley", lexer="basic")
-
-
-@cache
-def _keywords() -> frozenset[str]:
-    return frozenset(each.pattern.value for each in _parser().terminals if each.pattern.value.islower())
-
-
-@lru_cache(maxsize=4)
-def _lexicon(world: World) -> Lexicon:
-    return Lexicon(world, _keywords())
-
-
-def _is_grammar(word: str) -> bool:
-    return _keywords().issuperset(spelled_out(word) or [word])
+_lexicon = lru_cache(maxsize=4)(Lexicon)
 
 
 class Reader:
@@ -57,7 +47,7 @@ class Reader:
             raise InputError(f"This question is over the limit of {limits.QUESTION_CHARACTERS:,} characters.")
         text = normalize("NFC", text)
         words = words_of(text)
-        names = list(self._lexicon.names(text, words)) if len(words) <= limits.QUESTION_WORDS else []
+        names = self._lexicon.names(text, words) if len(words) <= limits.QUESTION_WORDS else []
         faults: list[InputError] = []
         strangers = _strangers(text, words, names)
         for splits in (_splits(words, names), _around_formula(text), _splits(words, strangers)):
@@ -71,31 +61,39 @@ class Reader:
 
     def _readings(self, splits: Iterator[Split], faults: list[InputError]) -> list[Reading]:
         """Those that differ in meaning. The event "reaching the goal" is the same as reaching "the goal"."""
-        found: dict[object, Reading] = {}
+        found: dict[int, dict[object, Reading]] = {0: {}}
         with _noting(faults):
             for split in splits:
                 with _noting(faults):
                     if reading := self._reading(split):
                         target = reading.target
                         arrivals = target is not None and self.world.events.arrivals(target).tobytes()
-                        found.setdefault((replace(reading, target=None), arrivals), reading)
-        return list(found.values())
+                        alike = found.setdefault(sum(isinstance(part, Name) for part in split), {})
+                        alike.setdefault((replace(reading, target=None), arrivals), reading)
+        return list(found[max(found)].values())  # a word that can be read as a name is one
 
     def _reading(self, split: Split) -> Reading | None:
         names = [part for part in split if isinstance(part, Name)]
-        shown = (part if isinstance(part, str) else f"{part.kind}{names.index(part)}" for part in split)
-        try:
-            tree: Any = _parser().parse(" ".join(shown))
-        except UnexpectedInput:
+        cues = cues_of(
+            tuple(part if isinstance(part, str) else f"{part.kind}{names.index(part)}" for part in split)
+        )
+        if not cues or not (tree := tree_of(cues)):
             return None
-        slots: dict[str, Any] = {"in_world": any(tree.find_data("in_world"))}
-        for node in tree.iter_subtrees():
-            for token in (child for child in node.children if isinstance(child, Token)):
-                slot = SLOTS.get(node.data, str(node.data))
-                if slot in slots:
-                    return None
-                slots[slot] = self._find(slot, names[int(token[-1])])
-        return Reading(next(str(child.data) for child in tree.children if child.data in KINDS), **slots)
+        kind = tree.data.removeprefix("faint_")
+        if any(kind in BARRED.get(cue.rstrip("0123456789"), ()) for cue in cues):
+            return None
+        filled = [("state", cue) for cue in cues if cue.startswith("PLACE")] + [
+            (SLOTS.get(node.data, str(node.data)), child)
+            for node in tree.iter_subtrees()
+            for child in node.children
+            if isinstance(child, Token) and child[-1].isdigit()
+        ]
+        if len(dict(filled)) < len(filled):
+            return None
+        slots: dict[str, Any] = {slot: self._find(slot, names[int(cue[-1])]) for slot, cue in filled}
+        if "versus" in slots and slots["versus"] == slots.get("action"):
+            return None
+        return Reading(kind, **slots, in_world=kind == "rule" and "HERE" in cues)
 
     def _find(self, slot: str, name: Name) -> object:
         if name.kind == "STATE":
@@ -140,7 +138,7 @@ def _splits(words: list[Word], names: list[Name]) -> Iterator[Split]:
             for rest in after[name.end]
             if sum(isinstance(part, Name) for part in rest) < NAMES
         ]
-        if _is_grammar(words[at].text):
+        if is_grammar(words[at].text):
             ways += [(*spelled_out(words[at].text), *rest) for rest in after[at + 1]]
         if len(ways) > limits.QUESTION_SPLITS:
             raise InputError("Too many of its words could be names. Put the names in quotes.")
@@ -151,7 +149,7 @@ def _splits(words: list[Word], names: list[Name]) -> Iterator[Split]:
 def _strangers(text: str, words: list[Word], names: list[Name]) -> list[Name]:
     """Unknown words taken for a name, so that looking it up can say what is wrong with it."""
     known = {at for name in names for at in range(name.start, name.end)}
-    odd = [at for at, word in enumerate(words) if not _is_grammar(word.text)]
+    odd = [at for at, word in enumerate(words) if not is_grammar(word.text)]
     if not (unknown := [at for at in odd if at not in known]):
         return []
     start, end = unknown[0], unknown[-1] + 1
@@ -160,6 +158,8 @@ def _strangers(text: str, words: list[Word], names: list[Name]) -> list[Name]:
     while start - 1 in odd:
         start -= 1
     typed = text[words[start].start : words[end - 1].end]
+    if typed.isdigit():  # a count, as in "at step 2"
+        return []
     return [*names, *(Name(start, end, kind, typed) for kind in ("ACTION", "EVENT", "STATE"))]
 
 
@@ -167,7 +167,7 @@ def _around_formula(text: str) -> Iterator[Split]:
     """A formula is whatever lies between the words of the grammar at either end."""
     chunks = text.split()
     plain = [chunk.strip("?!.,:;").casefold().replace("’", "'") for chunk in chunks]
-    inside = [at for at, word in enumerate(plain) if word and not _is_grammar(word)]
+    inside = [at for at, word in enumerate(plain) if (word and not is_grammar(word)) or word in (">", "/")]
     if not inside or not re.search(r"\w\(|[<>=≥≤≈≠γ]|gamma", text):
         return
     start, end = inside[0], inside[-1] + 1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from ..primitives.estimate import Estimate
 from ..primitives.intervals import Term
 from ..reasoning.justify import route
-from ..world.events import Target
+from ..world.events import END, Target
 from .answer import Answer
 from .sentences import GOING_ON
 from .words import Words, listing, percent
@@ -64,6 +64,12 @@ def heading(answer: Answer, places: list[int], estimate: Estimator) -> Iterator[
     first = words.numbered(why.own)
     if why.verdict == "unsure":
         yield f"The data cannot show that {first} is best."
+    finishes = Term("chance_pi", (why.state, why.own, END))
+    if words.source.exact and words.world.ended.any() and not estimate(finishes).value:
+        who = "the agent never finishes" if why.question.outside else "I never finish"
+        yield f"After {first}, {who}: the chance that the episode ends is 0%."
+        if not places:
+            return
     if not places:
         yield f"No landmark stands out on the way ahead, which begins with {first}."
         return
