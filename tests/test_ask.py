@@ -73,6 +73,15 @@ def test_the_phrasings():
     assert (traps >= 25, len(rows) - traps >= 150) == (True, True)
 
 
+def test_a_negation_is_never_passed_over():
+    """In a contrast it may change nothing: "why prefer east, not west"."""
+    chance, rows = random.Random(0), [row for row in phrasings() if row[2] not in ("refused", "why")]
+    for name, question, *wanted in chance.sample(rows, 300):
+        words = question.split()
+        words.insert(chance.randrange(len(words)), "not")
+        assert outcome(name, " ".join(words), *wanted) != "understood", words
+
+
 def test_a_reading_is_worded_so_that_it_reads_the_same():
     for name, question, *_ in {
         (row[2], re.sub("=[^;]*", "", row[3])): row for row in phrasings() if row[2] != "refused"

@@ -25,40 +25,15 @@ _IDIOM = re.compile(
     r"|(right\s+(?:now|here|away))|(?:that|this|it|is|was|s)\s+the\s+(right)"
     r"|(\d+)\s*(?:more\s+)?(?:steps?|moves?|turns?|times)\b|(?:at|on|in|after)\s+(?:step|move|turn)\s+(\d+))"
 )
-_OBJECTS = """passenger passengers customer rider person people guy man woman lady fare client someone anyone somebody
-    anybody"""
-_PEOPLE = tuple(_OBJECTS.split())
-_PRONOUNS = ("them", "him", "her", "it", "em", "me")
-_JOINING = (
-    "your",
-    "ur",
-    "my",
-    "our",
-    "its",
-    "this",
-    "that",
-    "of",
-    "is",
-    "be",
-    "being",
-    "was",
-    "get",
-    "gets",
-    "getting",
-    "got",
-    "will",
+# Words that may stand around a deed or within it, as in "pick your passenger up".
+_PEOPLE = re.compile(
+    r"(passenger|customer|rider|person|guy|fare|client)s?|people|man|woman|lady|(some|any)(one|body)"
 )
+_PRONOUN = re.compile(r"them|him|her|it|em|me")
+_JOINING = re.compile(r"your|ur|my|our|its|this|that|of|is|be|being|was|get|gets|getting|got|will")
 _NEGATIONS = {"no", "not", "never", "without", "non"}
 _ALSO_CALLED = {
-    "pickup": (
-        "collect",
-        "grab",
-        "load",
-        "take on board",
-        "let in",
-        "take the passenger",
-        "get the passenger",
-    ),
+    "pickup": ("collect", "grab", "load", "take on board", "let in"),
     "dropoff": ("drop", "let out", "let off", "unload", "set down"),
 }
 
@@ -172,14 +147,28 @@ class Lexicon:
 
     def _paraphrased(self, words: list[str]) -> list[tuple[str, str, Key | None]]:
         """A deed with its object, as in "dropping them off", or a part of just one event's name."""
-        if words[0] in (*_PRONOUNS, *_JOINING) or words[-1] in (*ARTICLES, *_JOINING):
+        first, last = words[0], words[-1]
+        if (
+            _PRONOUN.fullmatch(first)
+            or _JOINING.fullmatch(first)
+            or _JOINING.fullmatch(last)
+            or last in ARTICLES
+        ):
             return []
-        bare = [word for word in words if word not in (*_PEOPLE, *_PRONOUNS, *_JOINING, *ARTICLES)]
+        bare = [
+            word
+            for word in words
+            if word not in ARTICLES
+            and not any(each.fullmatch(word) for each in (_PEOPLE, _PRONOUN, _JOINING))
+        ]
         if deeds := [each for each in self._known.get(_gist(bare), []) if bare and each[0] != "STATE"]:
             return deeds
         if all(map(is_cue, bare)) or (is_cue(words[-1]) and words[-1] not in ("off", "up")):
             return []
-        events = [name for name, whole in self._events.items() if whole and _is_part(_stems(words), whole)]
+        stems = _stems(
+            [words[-1], *words[:-1]] if words[-1].endswith("ally") else words
+        )  # "pick up illegally"
+        events = [name for name, whole in self._events.items() if whole and _is_part(stems, whole)]
         return [("EVENT", name, name) for name in events if len(events) == 1]
 
     def _add(self, kind: str, key: Key | None, *spellings: Key | None) -> None:

@@ -27,7 +27,7 @@ SLOTS = {"rival": "versus", "rule": "formula", "eval": "formula"}  # the others 
 BARRED = {
     "PLACE": ("when", "critical", "rule", "eval"),
     "NEXT": ("chance", "steps", "value", "when"),
-    "PAST": ("chance", "steps", "heading"),
+    "PAST": ("chance", "steps", "heading", "when"),
     "EVER": ("rule",),
     "REACH": ("when",),
     "RIDER": ("why", "why_not", "what_if", "choice", "value", "flip"),
