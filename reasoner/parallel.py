@@ -20,8 +20,6 @@ from .errors import InputError, ReasonerError, extra
 NAME = "rl-reasoner"
 PATIENCE = 10  # seconds, for a scheduler to answer and for its first worker to join
 KILLED = "A task killed its worker, perhaps for lack of memory."
-# A worker's start-up makes many objects and no garbage, so it collects seldom.
-_LOCAL: dict[str, Any] = {"backend": "loky", "initializer": gc.set_threshold, "initargs": (500_000,)}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -54,7 +52,10 @@ class Workers:
         import joblib
 
         with ExitStack() as stack:
-            packed, settings = _packed(shared), _LOCAL | {"n_jobs": min(self.jobs, joblib.cpu_count())}
+            packed, settings = (
+                _packed(shared),
+                dict[str, Any](backend="loky", n_jobs=min(self.jobs, joblib.cpu_count())),
+            )
             if self.cluster is not None:
                 settings = {"n_jobs": -1, "backend": _backend(stack.enter_context(_client(self.cluster)))}
 
@@ -152,7 +153,13 @@ def _packed(shared: object) -> bytes:
 
 
 def _run(task: Callable[[Any, Item], Result], packed: bytes, item: Item) -> Result:
-    return task(_unpacked(packed, threading.get_ident()), item)
+    # Start-up and the tasks make many objects and little garbage, so the worker collects seldom while at them.
+    usual = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        return task(_unpacked(packed, threading.get_ident()), item)
+    finally:
+        gc.set_threshold(*usual)
 
 
 @lru_cache(maxsize=8)

@@ -35,6 +35,10 @@ _NEGATIONS = {"no", "not", "never", "without", "non"}
 _ALSO_CALLED = {
     "pickup": ("collect", "grab", "load", "take on board", "let in"),
     "dropoff": ("drop", "let out", "let off", "unload", "set down"),
+    **{  # never a bare "up", which could be the end of "pick up"
+        bearing: tuple(f"{verb} {way}" for verb in ("go", "move", "turn", "head", "drive"))
+        for bearing, way in [("north", "up"), ("south", "down"), ("east", "right"), ("west", "left")]
+    },
 }
 
 
@@ -95,6 +99,7 @@ class Lexicon:
         for a, key in enumerate(actions.keys):
             others = _ALSO_CALLED.get(re.sub(r"[\W_]", "", actions.name(a) or "").casefold(), ())
             self._add("ACTION", key, *(other for other in others if _gist(other.split()) not in self._known))
+        self._east = [key for a, key in enumerate(actions.keys) if plain(actions.phrase(a)) == "east"]
         for s in range(len(states)) if len(states) <= INDEXED else states.given:
             self._add("STATE", states.keys[s], states.name(s), states.keys[s])
         for name in (*world.events.sets, *world.events.masks):
@@ -110,9 +115,14 @@ class Lexicon:
         found = [
             name
             for name in dict.fromkeys(self._stretches(text, words))
-            if words[name.start].start not in idioms
+            if words[name.start].start not in idioms and not self._is_idiom(name, words)
         ]
         return [name for name in found if not any(self._takes_in(other, name, words) for other in found)]
+
+    def _is_idiom(self, name: Name, words: list[Word]) -> bool:
+        """To "go right now" is not to go east."""
+        ending = " ".join(word.text for word in words[name.end - 1 : name.end + 1])
+        return name.key in self._east and ending in ("right now", "right here", "right away")
 
     def _takes_in(self, outer: Name, inner: Name, words: list[Word]) -> bool:
         """As "falling off the cliff" does "the cliff", and "pick up the passenger" does "pick up"."""

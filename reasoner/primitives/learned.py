@@ -62,7 +62,7 @@ class Agent(ABC):
         q = equation.backup(novelty, v).reshape(S, A)
         best = (q * (1 + 1e-6 * random.random(q.shape))).argmax(axis=1).tolist()
         untried: dict[int, list[int]] = {}
-        known = (tries.reshape(S, A) > 0).all(axis=1).tolist()
+        known: Any = (tries.reshape(S, A) > 0).all(axis=1).tolist()
 
         def act(state: int) -> int:
             if not known[state] and state not in untried:
