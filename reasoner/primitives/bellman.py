@@ -116,7 +116,8 @@ class Bellman:
 
     def _iterate_policies(self, cumulant: Floats, v: Floats) -> Floats:
         threshold, seen = 4 * ROUNDING, set()
-        rows = self.greedy(self.backup(cumulant, v), np.zeros(len(cumulant)))
+        # Ties go to the first row, as they will in the policy, which can then use the last factorisation.
+        rows = self.greedy(q := self.backup(cumulant, v), ROUNDING * abs(q))
         for _ in range(ROUNDS):
             v = self.following(self.policy(rows))._solve(cumulant[rows])
             slack = threshold * self.backup(abs(cumulant), abs(v))[rows] + 1e-305
@@ -126,8 +127,8 @@ class Bellman:
             # A few sweeps carry an improvement far, where the policy alone would move it one state.
             self.sweep(cumulant, v, 30)
             q = self.backup(cumulant, v)
-            best = self.greedy(q, np.zeros(len(q)))
-            rows = np.where(q[best] > q[rows] + slack / 2, best, rows)
+            best = self.greedy(q, ROUNDING * abs(q))
+            rows = np.where((q[best] > q[rows] + slack / 2) | (best < rows), best, rows)
             if (key := hash(rows.tobytes())) in seen:
                 threshold *= 2  # only rounding can bring a policy back
             seen.add(key)
