@@ -24,7 +24,7 @@ from .proof import Step
 from .search import Search
 
 ROUNDS = 30  # of repair in a learned world
-CHECKED = 40  # states at which an agent's own values are held against the rules
+CHECKED = 40  # states at which an agent's own values are held against the rules; fewer in a large world
 SLACK = 0.02  # of the range of those values, by which they may be off unremarked
 
 
@@ -154,7 +154,8 @@ def broken_rule(model: ExactSource) -> tuple[Step, float] | None:
     source.outside = model.outside
     search = Search(source, Landmarks(model), ESTIMATING)
     worst, found = SLACK * float(np.ptp(believed(model.outside.values, source))), None
-    busiest = np.argsort(-model.time_spent * met(model), kind="stable")[: min(CHECKED, met(model).sum())]
+    count = min(CHECKED, met(model).sum(), 1 + 400_000 // len(model.world.reward))  # each can cost a solve
+    busiest = np.argsort(-model.time_spent * met(model), kind="stable")[:count]
     for claim in (Term("V", (state,)) for state in busiest.tolist()):
         own = source.estimate(claim).value
         for application in candidates(claim, search, as_written, search.prior.landmarks):
