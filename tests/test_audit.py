@@ -5,10 +5,10 @@ import json
 import gymnasium as gym
 import numpy as np
 import pytest
-from naive import Naive, random_table
+from naive import Naive, from_gymnasium, random_table
 from test_why import assert_sound
 
-from reasoner import InputError, ProofError, Reasoner, Vocabulary, World
+from reasoner import InputError, ProofError, Reasoner, Vocabulary, World, train
 
 
 def random_policy(table, seed):
@@ -168,3 +168,22 @@ def test_an_audit_needs_a_policy(lake):
         lake.audit()
     with pytest.raises(InputError, match="discrete"):
         Reasoner(gym.make("Pendulum-v1"), policy=lambda _: 0)
+
+
+def test_a_learned_world_is_repaired_where_its_faults_are_sure(lake):
+    agent = train("FrozenLake-v1", steps=20_000, seed=1)
+    mended = Reasoner(agent, policy=lambda _: 2).repair().policy[:16]
+    table, _ = from_gymnasium(gym.make("FrozenLake-v1"))
+    before, after = (
+        Naive(table, 0.99, policy).value("V_pi", 0)
+        for policy in (np.eye(4)[[2] * 16], mended + (mended.sum(1) == 0)[:, None] / 4)
+    )
+    assert after > before + 0.2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_luck_in_many_learned_states_is_no_finding(seed):
+    """Two hundred fair coins, each with two actions that are worth the same."""
+    table = {s: {a: [(0.5, "won", 1, True), (0.5, "lost", 0, True)] for a in range(2)} for s in range(200)}
+    agent = train(World.from_table(table, start=dict.fromkeys(table, 1 / 200)), steps=12_000, seed=seed)
+    assert not Reasoner(agent, policy=lambda _: 0).audit().findings

@@ -16,6 +16,7 @@ from ..world.arrays import Floats
 from .subject import Subject
 
 TOP = 10
+ROUNDED = 1e-7  # a smaller share of the return is lost by storing the best policy in float32
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,10 @@ class Auditor(Subject):
             raise InputError(f"An audit lists at least 1 finding, not {top}.")
         # Rollouts show only this policy, so over regions an action is judged by what the agent does after it.
         source, optimal = self.source, None if self.survey else self._source(self.gamma, None)
-        judge, found = optimal or source, list(faults.faults(source, "Q" if optimal else "Q_pi"))
-        if (
-            self.survey
-        ):  # its rarer actions are taken in odd corners of a region, which the others' values miss
-            found = [fault for fault in found if fault.action == self.survey.usual[fault.state]]
+        judge, best = optimal or source, faults.from_the_start(optimal, "V") if optimal else None
+        found = self._regional_faults() if self.survey else list(faults.faults(source, "Q"))
+        if best and sum(fault.cost for fault in found) <= ROUNDED * abs(best.value or 0):
+            found = []
         landmarks, trapped = Landmarks(judge.model), faults.trapped(source)
 
         def told(fault: faults.Fault) -> audit.Finding:
@@ -58,14 +58,23 @@ class Auditor(Subject):
 
         findings = list(map(told, found[:top]))
         costs = {self.world.states.number(fault.state): fault.cost for fault in found}
-        worth, best = (
-            faults.from_the_start(source, "V_pi"),
-            faults.from_the_start(optimal, "V") if optimal else None,
-        )
+        worth = faults.from_the_start(source, "V_pi")
         return audit.Audit(worth, best, findings, list(audit.notes(source, optimal)), costs, source)
 
+    def _regional_faults(self) -> list[faults.Fault]:
+        """An action that is rare in a region is taken in odd corners of it, so only well-tried ones are compared."""
+        survey, world = self.survey, self.world
+        assert survey
+        assert world.visits is not None
+        return [
+            fault
+            for fault in faults.faults(self.source, "Q_pi", survey.time_spent())
+            if fault.action == survey.usual[fault.state]
+            and world.visits[world.pair(fault.state, fault.better)] >= survey.enough
+        ]
+
     def repair(self, out: Location | None = None) -> Repair:
-        """The policy, improved wherever its own values break V(s) >= Q(s, a). `out` is a .npy, .csv or .json file."""
+        """The policy, improved wherever it surely falls short of the best. `out` ends in .npy, .csv or .json."""
         if not self.policy or self.survey:
             raise InputError("A repair needs a policy, in a world with finitely many observations.")
         world, mended = (

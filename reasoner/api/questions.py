@@ -96,10 +96,12 @@ class Reasoner(Planner, Auditor, Describer, Tabulator):
             raise InputError("This proof is about an outside policy. Give the same one, with --policy.")
         subject = self._at(proof.observation)[0] if proof.observation and self.survey else self
         same = (proof.gamma, outside) == (self.gamma, self.policy is not None)
-        check(
-            proof,
-            subject.source if same else subject._source(proof.gamma, subject.policy if outside else None),
-        )
+        source = subject.source if same else subject._source(proof.gamma, subject.policy if outside else None)
+        try:
+            check(proof, source)
+        except ProofError as fault:
+            hint = " These values are learned, so give the same --learn, --seed and --policy as when it was made."
+            raise ProofError(f"{fault}{hint * (not source.exact)}") from fault
         for key, proved in summary(proof, self.world).items():
             if answer.get(key, proved) != proved:
                 raise ProofError(f"The answer's {key!r} is not what its proof shows.")

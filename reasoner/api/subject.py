@@ -99,7 +99,7 @@ class Subject:
             known = self._known
             learner = (
                 plugin("agent", "counts")(known.experience, self.rules, gamma, known.seed)
-                if policy or self._learning.only_seen
+                if policy or self.policy or self._learning.only_seen
                 else known
             )
             source = learner.source(self.world, self.rules, gamma, self._reward_range)

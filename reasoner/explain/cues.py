@@ -35,6 +35,7 @@ _SHORT = [
     (r"^(pl[sz]|thx)$", "please"),
     (r"^(gonna|gunna)$", "going to"),
     (r"^wanna$", "want to"),
+    (r"^gotta$", "have to"),
     (r"^tryna$", "trying to"),
     (r"^(go|do|head|think|look)in$", r"\1ing"),
     (r"^rn$", "now"),

@@ -6,24 +6,25 @@ there, times how far its choice falls short of the best.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from ..language.rearrange import as_written
 from ..language.rules import Primitive
-from ..primitives.estimate import TIE, ZERO, Estimate
+from ..primitives.estimate import TIE, Estimate
 from ..primitives.exact import Column, ExactSource
 from ..primitives.intervals import Term
 from ..primitives.source import Source
 from ..sources.policies.policy import Tabulated
-from ..world.arrays import Floats, Ints, Mask, reached, totals
+from ..world.arrays import Floats, Ints, Mask, marked, reached, totals
 from .landmarks import Landmarks
 from .metacognition import ESTIMATING, candidates
 from .proof import Step
 from .search import Search
 
-ROUNDS = 30  # of repair in a learned world
+ROUNDS = 10  # of repair in a learned world
 CHECKED = 40  # states at which an agent's own values are held against the rules; fewer in a large world
 SLACK = 0.02  # of the range of those values, by which they may be off unremarked
 
@@ -65,16 +66,22 @@ def regrets(source: Source, name: str) -> tuple[Floats, Ints]:
     return np.where(short, q[rival] - q, 0.0), best
 
 
-def faults(source: Source, name: str) -> Iterator[Fault]:
+def faults(source: Source, name: str, time_spent: Floats | None = None) -> Iterator[Fault]:
     """The costliest first. In a learned world, only those that the data make sure."""
     world, model = source.world, source.model
     regret, best = regrets(source, name)
-    lost = model.policy * regret
-    cost, worst = model.time_spent * totals(world.pair_state, lost, len(world.states)), leaders(source, lost)
+    lost, time = model.policy * regret, model.time_spent if time_spent is None else time_spent
+    cost, worst = time * totals(world.pair_state, lost, len(world.states)), leaders(source, lost)
+    # Of hundreds of comparisons some would look sure by luck, so each is widened by Bonferroni's correction.
+    compared = max(np.count_nonzero((time * ~world.ended > 0)[world.pair_state] & (model.policy < 1)), 1)
+    stretch = NormalDist().inv_cdf(1 - 0.025 / compared) / NormalDist().inv_cdf(0.975)
+
+    def sure(gap: Estimate) -> bool:
+        return gap.value is not None and gap.value - stretch * (gap.value - gap.low) > gap.noise
+
     for state in np.argsort(-cost, kind="stable")[: np.count_nonzero(cost > 0)].tolist():
         action, better = world.pair_action[[worst[state], best[state]]].tolist()
-        gap = Term(name.replace("Q", "gap"), (state, better, action))
-        if source.exact or source.estimate(gap).exceeds(ZERO):
+        if source.exact or sure(source.estimate(Term(name.replace("Q", "gap"), (state, better, action)))):
             yield Fault(state, action, better, float(cost[state]))
 
 
@@ -106,23 +113,26 @@ def only_action(model: ExactSource) -> int | None:
 
 
 def repaired(source: Source, under: Callable[[Tabulated], Source]) -> Source:
-    """Wherever the bound V(s) >= Q(s, a) fails for the agent's own values, it takes that action instead.
+    """Wherever the agent's action is worth less than another, the best takes its place. Good choices are kept.
 
-    Repeated, that ends at an optimal policy, so an exact world goes straight there. Good choices are kept.
+    A learned world mends only sure faults, and looks again, since a new choice leads to new states.
     """
-    world, policy = source.world, source.model.outside
+    world, policy, tried = source.world, source.model.outside, [source]
     assert policy
     for _ in range(1 if source.exact else ROUNDS):
-        pairs, (regret, best) = source.model.policy, regrets(source, "Q" if source.exact else "Q_pi")
+        pairs, (regret, best) = source.model.policy, regrets(source, "Q")
+        wrong = regret > 0
         if not source.exact:
-            _, low, high = values(source, "Q_pi")
-            regret = regret * (low[best[world.pair_state]] > high)
-        moved = np.where(regret > 0, pairs, 0)
-        if not moved.any():
+            wrong = marked([world.pair(f.state, f.action) for f in faults(source, "Q")], len(pairs))
+        if not (moved := pairs * wrong).any():
             break
         pairs = pairs - moved + totals(best[world.pair_state], moved, len(pairs))
-        source = under(replace(policy, pairs=pairs, values=None, unvisited=None))
-    return source
+        tried.append(source := under(replace(policy, pairs=pairs, values=None, unvisited=None, draws=0)))
+    return (
+        max(reversed(tried), key=lambda each: from_the_start(each, "V_pi").value or 0)
+        if not source.exact
+        else source
+    )
 
 
 class Believed(ExactSource):

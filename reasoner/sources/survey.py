@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import InputError, extra
-from ..world.arrays import Floats
+from ..world.arrays import Floats, totals
 from ..world.events import END
 from ..world.experience import Experience, Transitions
 from ..world.names import Names
@@ -150,6 +150,12 @@ class Survey:
     def ask(self, actor: Actor, observations: Floats) -> Floats:
         space = self.env.observation_space
         return actor.probabilities(observations.astype(space.dtype).reshape(-1, *space.shape))  # type: ignore[arg-type]
+
+    def time_spent(self) -> Floats:
+        """Each region's discounted count in an episode, from the fresh ones that had no nudge."""
+        fresh, step = self.fresh, np.arange(len(self.fresh.first))
+        weight = self.gamma ** (step - np.maximum.accumulate(step * fresh.first)) * fresh.undisturbed
+        return totals(self.steps[1].state, weight, len(self.world.states)) / max(weight[fresh.first].sum(), 1)
 
     def _horizon(self, weight: float) -> int:
         """The steps after which all that follows has so little weight."""
