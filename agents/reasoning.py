@@ -65,7 +65,7 @@ class ReasoningAgent:
         self.reasoner, self.mind = reasoner, mind
         self.continuation, self.price = continuation, price
         self.applications = 0  # of rules, tried or used, over all its actions
-        self._landmarks = reasoner._landmarks
+        self.landmarks = reasoner.landmarks
         self._decision: Decision | None = None
         self._plan: list[Leg] = []
         self._met: Counter[int] = Counter()  # since the plan was made
@@ -77,7 +77,7 @@ class ReasoningAgent:
 
     def act(self, state: object) -> int:
         """The action, by the world's own number, in a state given by number or name."""
-        world, s = self.reasoner.world, self.reasoner._acting(state)
+        world, s = self.reasoner.world, self.reasoner.acting(state)
         self._continued = self._follow(s)
         if self._continued is not None:
             return world.actions.number(self._continued)
@@ -90,7 +90,7 @@ class ReasoningAgent:
     def decide(self, state: int) -> Decision:
         """Reason to one action's value at a time, the most hopeful first, for as long as that may pay."""
         source, spent = self.reasoner.source, 0
-        search = Search(source, self._landmarks, self.mind, self.reasoner.budget)
+        search = Search(source, self.landmarks, self.mind, self.reasoner.budget)
         values = _values(source, state)
         action, rivals = source.choice(state), contenders(source, state, values)
         for a in () if source.consistent else sorted(rivals, key=lambda a: -values[a].high):
@@ -133,7 +133,7 @@ class ReasoningAgent:
         search = copy.copy(search)
         search.budget = Budget(applications=0, depth=0)
         why = justify(search, state, action, None, own=action)
-        answer = explain(why, search.source, self._landmarks)
+        answer = explain(why, search.source, self.landmarks)
         basis, preface = self._basis(self._decision, answer.words)
         return Account(basis, replace(answer, sentences=[Sentence(ESSENTIAL, preface), *answer.sentences]))
 

@@ -104,7 +104,7 @@ def _explained(reasoner: "Reasoner", reading: Reading, answer: Answer) -> Reply:
     data, why = answer.to_json(), answer.why
     if reading.kind in ("why", "why_not"):
         return Reply(answer.text, data, str(answer), answer)
-    subject = reasoner._at(reading.state)[0]
+    subject = reasoner.at(reading.state)[0]
     estimate = partial(_estimate, subject)
     match reading.kind:
         case "choice":
@@ -114,7 +114,7 @@ def _explained(reasoner: "Reasoner", reading: Reading, answer: Answer) -> Reply:
         case "what_if":
             sentences = replies.consequences(answer, estimate)
         case _:
-            places = replies.landmarks(answer, subject._landmarks.goal(why.state, why.own))
+            places = replies.landmarks(answer, subject.landmarks.goal(why.state, why.own))
             data["landmarks"] = list(map(subject.world.states.number, places))
             sentences = replies.heading(answer, places, estimate)
     text = " ".join([*sentences, *(note for note in answer.notes if note not in subject.source.notes)])
@@ -123,7 +123,7 @@ def _explained(reasoner: "Reasoner", reading: Reading, answer: Answer) -> Reply:
 
 def _quantity(reasoner: "Reasoner", reading: Reading) -> Reply:
     if reasoner.survey or reading.kind != "value":
-        subject, s = reasoner._at(reading.state)
+        subject, s = reasoner.at(reading.state)
     else:  # an end state has a value too
         subject, s = reasoner, reasoner.world.states.find(reading.state)
     words, estimate = Words(subject.source, Proof()), partial(_estimate, subject)
@@ -138,7 +138,7 @@ def _quantity(reasoner: "Reasoner", reading: Reading) -> Reply:
 
 
 def _curious(reasoner: "Reasoner", reading: Reading) -> Reply:
-    state = None if reading.state is None else reasoner.world.label(reasoner._acting(reading.state))
+    state = None if reading.state is None else reasoner.world.label(reasoner.acting(reading.state))
     query, lead = reasoner.question(state), ""
     if not query and state is not None:
         query, lead = reasoner.question(), "Nothing about the choice here. "
@@ -161,7 +161,7 @@ def _rule(reasoner: "Reasoner", reading: Reading) -> Reply:
 
 
 def _estimate(subject: Subject, term: Term) -> Estimate:
-    return reason_to(term, Search(subject.source, subject._landmarks, ESTIMATING, subject.budget))
+    return reason_to(term, Search(subject.source, subject.landmarks, ESTIMATING, subject.budget))
 
 
 def _valued(subject: Subject, value: Estimate, sentences: Iterable[str]) -> Reply:

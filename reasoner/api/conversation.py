@@ -91,7 +91,7 @@ class Conversation:
         reasoner, world, survey = self.reasoner, self.reasoner.world, self.reasoner.survey
         if survey and not self._env:
             raise InputError("No episode is running here. Type 'reset' to start one.")
-        s = reasoner._acting(self.state)
+        s = reasoner.acting(self.state)
         a = self._own(s) if action == "" else world.actions.find(action)
         if survey:
             observation, reward, ended, cut, _ = self._env.step(world.actions.keys[a])
@@ -139,7 +139,7 @@ class Conversation:
         reasoner = self.reasoner
         reasoner.rules = admitted(book)
         reasoner.source = reasoner.source.over(reasoner.rules)
-        reasoner._landmarks = Landmarks(reasoner.source.model)
+        reasoner.landmarks = Landmarks(reasoner.source.model)
 
     def completions(self) -> tuple[list[str], list[str]]:
         """What a line may start with, and the names that may follow."""

@@ -30,7 +30,7 @@ class Describer(Subject):
 
     def flip(self, state: object, to: object = None) -> Description:
         """The smallest change of state that makes the agent act otherwise, or take the action `to`."""
-        world, survey, s = self.world, self.survey, self._acting(state)
+        world, survey, s = self.world, self.survey, self.acting(state)
         wanted = None if to is None else world.actions.find(to)
         own = self._choice(state)
         own = int(self._choices()[s]) if own is None else own

@@ -45,7 +45,7 @@ class Planner(Subject):
         The horizon is `steps` actions, or follows the weights in `horizon`, or else is geometric. The prior
         policy is "uniform", the "agent"'s own, or an (S, A) array of probabilities.
         """
-        world, s = self.world, self._acting(state)
+        world, s = self.world, self.acting(state)
         aim, success = self._goal(goal)
         policy, manner = self._prior(prior)
         start = marked([s], len(world.states)).astype(float)

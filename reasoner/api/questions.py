@@ -45,24 +45,24 @@ class Reasoner(Planner, Auditor, Describer, Tabulator):
         self, state: object, action: object = None, *, versus: object = None, mind: Metacognition = JUSTIFYING
     ) -> Answer:
         """Why this action, which by default is the agent's own; or why it rather than another."""
-        world, (subject, s) = self.world, self._at(state)
+        world, (subject, s) = self.world, self.at(state)
         a, b = (None if given is None else world.actions.find(given) for given in (action, versus))
         for chosen in {a, b} - {None}:
             world.pair(s, chosen or 0)
         why = justify(
-            Search(subject.source, subject._landmarks, mind, self.budget), s, a, b, self._choice(state)
+            Search(subject.source, subject.landmarks, mind, self.budget), s, a, b, self._choice(state)
         )
         if why.action == b:
             whose = ", which is the agent's own action," * (a is None)
             raise InputError(f"{world.actions.phrase(b)!r}{whose} cannot be compared with itself.")
         if subject.survey and subject.survey.origin is not None:
             why.proof.observation = subject.survey.origin.tolist()
-        return explain(why, subject.source, subject._landmarks)
+        return explain(why, subject.source, subject.landmarks)
 
     def eval(self, formula: str, *, mind: Metacognition = ESTIMATING) -> Estimate:
         """The value of a formula such as "Gamma(0, 15)". States, actions and events go by number or name."""
         expression, built = self.rules.expression(formula)
-        search = Search(self.source, self._landmarks, mind, self.budget)
+        search = Search(self.source, self.landmarks, mind, self.budget)
 
         def estimate(term: Term) -> Estimate:
             return reason_to(self.source.found(term), search)
@@ -94,7 +94,7 @@ class Reasoner(Planner, Auditor, Describer, Tabulator):
         outside = proof.question.outside if proof.question else self.policy is not None
         if outside and not self.policy:
             raise InputError("This proof is about an outside policy. Give the same one, with --policy.")
-        subject = self._at(proof.observation)[0] if proof.observation and self.survey else self
+        subject = self.at(proof.observation)[0] if proof.observation and self.survey else self
         same = (proof.gamma, outside) == (self.gamma, self.policy is not None)
         source = subject.source if same else subject._source(proof.gamma, subject.policy if outside else None)
         try:

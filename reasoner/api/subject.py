@@ -61,7 +61,7 @@ class Subject:
         self.policy = self.survey.policy if self.survey else None if policy is None else self._read(policy)
         self.gamma = gamma if gamma is not None else DISCOUNT if isinstance(known, World) else known.gamma
         self.source = self._source(self.gamma, self.policy)
-        self._landmarks = Landmarks(self.source.model)
+        self.landmarks = Landmarks(self.source.model)
         if facts:
             self.teach(facts)
 
@@ -112,22 +112,22 @@ class Subject:
                 source = DrawnSource(source, policy)
         return source if source.exact else self._facts.over(source)
 
-    def _at(self, state: object) -> tuple[Self, int]:
+    def at(self, state: object) -> tuple[Self, int]:
         """The subject that knows most about a state, and the state's position in it.
 
         Where a continuous world can be put at the very observation, rollouts from there beat any region.
         """
         origin = self.survey.observation(state) if self.survey else None
         if not self.survey or origin is None or not (survey := self.survey.around(origin)):
-            return self, self._acting(state)
+            return self, self.acting(state)
         local = copy.copy(self)
         local.survey, local.policy, local.world = survey, survey.policy, survey.world.named(self._vocabulary)
         local._facts = Facts()
         local.source = local._source(self.gamma, survey.policy)
-        local._landmarks = Landmarks(local.source.model)
+        local.landmarks = Landmarks(local.source.model)
         return local, len(survey.regions)
 
-    def _acting(self, state: object) -> int:
+    def acting(self, state: object) -> int:
         """The position of a state in which an action is taken."""
         s = self.survey.locate(state) if self.survey else self.world.states.find(state)
         if self.world.ended[s]:
