@@ -73,7 +73,7 @@ def faults(source: Source, name: str, time_spent: Floats | None = None) -> Itera
     lost, time = model.policy * regret, model.time_spent if time_spent is None else time_spent
     cost, worst = time * totals(world.pair_state, lost, len(world.states)), leaders(source, lost)
     # Of hundreds of comparisons some would look sure by luck, so each is widened by Bonferroni's correction.
-    compared = max(np.count_nonzero((time * ~world.ended > 0)[world.pair_state] & (model.policy < 1)), 1)
+    compared = int(np.count_nonzero((time * ~world.ended > 0)[world.pair_state] & (model.policy < 1))) or 1
     stretch = NormalDist().inv_cdf(1 - 0.025 / compared) / NormalDist().inv_cdf(0.975)
 
     def sure(gap: Estimate) -> bool:
