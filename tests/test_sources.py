@@ -196,6 +196,13 @@ def test_deep_sea_treasure_finds_the_pareto_front(run, tmp_path):
     assert json.loads(run(*again, "--weights", "0.4,0.6")[1])["steps"] == 8_010
 
 
+def test_a_small_treasure_at_once_is_told_as_less_and_not_as_later():
+    reasoner = Reasoner("deep-sea-treasure-v0", learning=Learning(steps=8_000, weights=[1, 0.5]))
+    text = str(reasoner.why(state="0, 0"))
+    assert "gains less from treasure" in text
+    assert "later or less often" not in text
+
+
 def test_the_weights_of_a_linear_reward_wrapper_are_used():
     env = make("deep-sea-treasure-v0", {})
     from mo_gymnasium.wrappers import LinearReward

@@ -74,6 +74,8 @@ def clause(reason: Reason, words: Words, plural: bool) -> str:
             return f"{does('pay')} less on this step ({number(this)}{mean} rather than {number(that)})"
         case "prospects", _:
             return f"{does('lead')} to states with poorer prospects"
+    if difference.event in words.world.measures:  # it comes in amounts, so it may be sooner and yet less
+        return f"{does('lose more to' if bad else 'gain less from')} {event}, after discounting"
     if bad and reason.reward == words.world.events.usual_reward:
         return f"{does('take')} more or earlier steps that cost {number(-reason.reward)}"
     return f"{does('bring')} {event} {'sooner or more often' if bad else 'later or less often'}"
