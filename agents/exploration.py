@@ -67,7 +67,7 @@ def _aims(agent: Agent, world: World) -> Mask:
 
 def _thinnest(world: World) -> Mask:
     assert world.visits is not None
-    acting = (world.reachable & ~world.ended)[world.pair_state]
+    acting = world.live[world.pair_state]
     return np.asarray(acting & (world.visits <= world.visits[acting].min()))
 
 

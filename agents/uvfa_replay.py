@@ -59,7 +59,7 @@ class Replay:
             odds[states] = (1 - NAMED) / max(len(states), 1)
             self._odds[role] = self.tensor(odds)
 
-        code = np.array([*_inputs(world)], float).reshape(-1, int(world.original.max()) + 1).T
+        code = np.array([*_inputs(world)], float).reshape(-1, world.listed).T
         self.code, self.distinct = self.tensor(code), len(np.unique(code, axis=0)) == len(code)
         self.features = repr([*world.vocabulary.features, code.shape])
 
@@ -115,7 +115,7 @@ def _resampled(world: World, members: int, seed: int) -> Floats:
 def _inputs(world: World) -> Iterator[Any]:
     """A word is one input for each value. A number is one for each threshold, so near ones look alike."""
     features = list(world.vocabulary.features.values())
-    keys = [str(key) for key in world.states.keys[: int(world.original.max()) + 1]]
+    keys = [str(key) for key in world.states.keys[: world.listed]]
     if all(re.fullmatch(r"\(-?\d+(, -?\d+)*\)", key) for key in keys):
         numbers = [[float(part) for part in key[1:-1].split(",")] for key in keys]
         features += zip(*numbers, strict=False)

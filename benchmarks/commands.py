@@ -51,7 +51,7 @@ def further_why() -> None:
         for step in range(200):
             env.step(step % 4)
 
-    states = np.flatnonzero(taxi.world.reachable & ~taxi.world.ended)
+    states = np.flatnonzero(taxi.world.live)
     times, steps = [], []
     for state in np.random.default_rng(0).permutation(states[states != 252]):
         start = process_time()

@@ -15,7 +15,7 @@ from .timing import report, seconds
 
 def main() -> None:
     taxi = Reasoner("Taxi-v4")
-    states = np.flatnonzero(taxi.world.reachable & ~taxi.world.ended)[::10].tolist()
+    states = np.flatnonzero(taxi.world.live)[::10].tolist()
     bench = Workbench(Reasoner("Taxi-v4"))
     with serving(bench) as (address, _):
         bench.check("V(s) >= Q(s, a)")  # the validator has started, and no longer competes for a core

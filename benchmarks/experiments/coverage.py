@@ -31,7 +31,7 @@ def truths() -> dict[str, tuple[Reasoner, int]]:
 def sampled(world: World, visits: int, seed: int) -> Transitions:
     """So many steps from every reachable pair, in random order."""
     live = LiveWorld(world, seed)
-    pairs = np.flatnonzero((world.reachable & ~world.ended)[world.pair_state])
+    pairs = np.flatnonzero(world.live[world.pair_state])
     pairs = np.random.default_rng(seed).permutation(np.repeat(pairs, visits))
     states, actions = world.pair_state[pairs], world.pair_action[pairs]
     successor, reward, ends, _ = zip(*map(live.step, states.tolist(), actions.tolist()), strict=True)
@@ -45,7 +45,7 @@ def trial(agent: str, world: str, visits: int, seed: int) -> np.ndarray:
     learner = kind(LiveWorld(truth.world, seed).experience(), shipped_rules(), truth.gamma, seed)
     learner.learn(sampled(truth.world, visits, seed))
     source = Reasoner(learner).source
-    states = np.flatnonzero(truth.world.reachable & ~truth.world.ended)
+    states = np.flatnonzero(truth.world.live)
     found = []
     for name in PRIMITIVES:
         primitive = next(s.primitive for s in truth.rules.signatures.values() if s.name == name)

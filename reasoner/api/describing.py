@@ -54,7 +54,7 @@ class Describer(Subject):
             if found is not None:
                 before, after = (dict(zip(survey.features, x.tolist(), strict=True)) for x in (here, found))
                 action, found, where = int(choices(found[None])[0]), found.tolist(), ""
-        elif (found := habits.nearest_state(world, s, self._live() & flips(self._choices()))) is not None:
+        elif (found := habits.nearest_state(world, s, self.world.live & flips(self._choices()))) is not None:
             both = habits.features_of(world, np.array([s, found]))
             before, after = ({name: column[i].item() for name, column in both.items()} for i in (0, 1))
             action, where, found = (
@@ -128,7 +128,7 @@ class Describer(Subject):
         else:
             unlike, gain = habits.changes(self.source, second.source)
             share, where = (
-                float(unlike.sum() / self._live().sum()),
+                float(unlike.sum() / self.world.live.sum()),
                 self._among_states("they disagree", unlike),
             )
             shift = second.source.model.policy - self.source.model.policy
@@ -149,9 +149,6 @@ class Describer(Subject):
     def _words(self) -> Words:
         return Words(self.source, Proof())
 
-    def _live(self) -> Mask:
-        return self.world.reachable & ~self.world.ended
-
     def _choices(self) -> Ints:
         """The agent's likeliest action in each state."""
         source = self.source
@@ -159,7 +156,7 @@ class Describer(Subject):
         return self.world.pair_action[leaders(source, scores)]
 
     def _among_states(self, deed: str, wanted: Mask) -> Description:
-        states = np.flatnonzero(self._live())
+        states = np.flatnonzero(self.world.live)
         features, chosen = habits.features_of(self.world, states), wanted[states]
         if features and LISTED < chosen.sum() < len(states):
             # Conditions that are right in every state need no check on some that were held out.

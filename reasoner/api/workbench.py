@@ -63,7 +63,7 @@ class Workbench:
         if value not in self._menus.get(feature, ()):
             raise InputError(f"There is no feature {feature!r} with the value {value!r}.")
         has = np.array(list(map(str, world.vocabulary.features[feature])))[world.original] == value
-        among = np.flatnonzero(has & self._live)
+        among = np.flatnonzero(has & self._world.live)
         return self.click(int(likest(world, world.states.find(self._talk.state), among)[0]))
 
     def step(self, action: int | None = None) -> Update:
@@ -136,17 +136,13 @@ class Workbench:
         }
 
     @cached_property
-    def _live(self) -> Any:
-        return self._world.reachable & ~self._world.ended
-
-    @cached_property
     def _menus(self) -> dict[str, list[str]]:
         """The values of each feature that a click on the map cannot change."""
         world, menus = self._world, {}
         for name, column in () if self._reasoner.survey else world.vocabulary.features.items():
             values = np.asarray(column)[world.original]
             on_map = world.layout and (values == world.layout.cells.T).all(axis=1).any()
-            _, first = np.unique(values[self._live], return_index=True)
+            _, first = np.unique(values[self._world.live], return_index=True)
             if 1 < len(first) <= CHOICES and not on_map:
-                menus[name] = [str(column[i]) for i in world.original[self._live][first]]
+                menus[name] = [str(column[i]) for i in world.original[self._world.live][first]]
         return menus

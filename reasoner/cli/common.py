@@ -40,6 +40,10 @@ VocabularyFile = Annotated[
     Path | None,
     typer.Option("--vocabulary", metavar="FILE", help="Names for states, actions and events, in TOML."),
 ]
+Weights = Annotated[str | None, typer.Option(metavar="W,W,...", help="Of the components of a vector reward.")]
+Info = Annotated[
+    list[str] | None, typer.Option(metavar="KEY", help="An entry of each step's info, to count as an event.")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 SOLVING = "Solving. The first run also compiles the solver."
@@ -63,13 +67,8 @@ class Options:
     reward_range: Annotated[
         tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="What an untried action could pay.")
     ] = None
-    weights: Annotated[
-        str | None, typer.Option(metavar="W,W,...", help="Of the components of a vector reward.")
-    ] = None
-    info: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY", help="An entry of each step's info, to count as an event."),
-    ] = None
+    weights: Weights = None
+    info: Info = None
     only_seen: Annotated[
         bool,
         typer.Option(

@@ -9,11 +9,13 @@ from ..errors import InputError
 from .common import (
     EnvArgs,
     Gamma,
+    Info,
     Json,
     Options,
     Rules,
     Seed,
     VocabularyFile,
+    Weights,
     app,
     show,
     show_json,
@@ -44,13 +46,8 @@ def train(
     env_args: EnvArgs = None,
     rules: Rules = None,
     vocabulary: VocabularyFile = None,
-    weights: Annotated[
-        str | None, typer.Option(metavar="W,W,...", help="Of the components of a vector reward.")
-    ] = None,
-    info: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY", help="An entry of each step's info, to count as an event."),
-    ] = None,
+    weights: Weights = None,
+    info: Info = None,
     as_json: Json = False,
 ) -> None:
     """Learn a world's primitives from live steps or a log, and save an agent that any command takes as its WORLD."""

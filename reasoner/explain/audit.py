@@ -146,7 +146,7 @@ def finding(fault: faults.Fault, answer: Answer, source: Source, *, trapped: boo
 def notes(source: Source, optimal: Source | None) -> Iterator[str]:
     world, model, policy = source.world, source.model, source.model.outside
     assert policy
-    met, live = faults.met(model), world.reachable & ~world.ended
+    met, live = faults.met(model), world.live
 
     def states(mask: Any) -> str:
         found = np.flatnonzero(mask)

@@ -138,9 +138,7 @@ def _standing(answer: Answer, subject: str = "") -> Iterator[str]:
 
 
 def _takes(answer: Answer) -> str:
-    why, words = answer.why, answer.words
-    wavers = words.source.model.policy[words.world.pair(why.state, why.own)] < 1 and not words.regional
-    return "most often takes" if wavers else "takes"
+    return "most often takes" if answer.words.wavers(answer.why.state, answer.why.own) else "takes"
 
 
 def _share(chance: Estimate) -> str:

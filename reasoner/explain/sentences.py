@@ -25,6 +25,4 @@ def subject_of(why: Justification, words: Words) -> str:
 def choice(why: Justification, words: Words) -> str:
     if not why.question.outside:
         return "my choice"
-    model = words.source.model
-    wavers = model.policy[words.world.pair(why.state, why.own)] < 1 and not words.regional
-    return "the agent's likeliest choice" if wavers else "the agent's choice"
+    return "the agent's likeliest choice" if words.wavers(why.state, why.own) else "the agent's choice"

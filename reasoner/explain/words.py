@@ -11,6 +11,7 @@ from ..primitives.estimate import Estimate
 from ..primitives.sampled import SampledSource
 from ..primitives.source import Source
 from ..reasoning.proof import Proof, Step
+from .reading import numbered
 
 
 def number(x: float | None) -> str:
@@ -66,8 +67,11 @@ class Words:
         return f'"{actions.keys[action]}"' if self._is_label(actions, action) else actions.phrase(action)
 
     def numbered(self, action: int) -> str:
-        name, shown = self.world.actions.name(action), self.world.actions.number(action)
-        return f"action {shown} ({name})" if name else f"action {shown}"
+        return numbered(self.world, action)
+
+    def wavers(self, state: int, action: int) -> bool:
+        """Whether the agent sometimes does something else in this very state."""
+        return bool(self.source.model.policy[self.world.pair(state, action)] < 1) and not self.regional
 
     def state(self, state: int) -> str:
         states, copied = self.world.states, int(self.world.original[state])

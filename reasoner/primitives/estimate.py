@@ -1,11 +1,17 @@
 """What is known about a number."""
 
 from math import inf
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 TIE = 1e-9  # values within this share of each other count as equal
 NEAR = 0.02  # a bound within this share of a learned value counts as tight
 Provenance = Literal["exact", "learned", "taught", "derived"]
+
+
+def bonferroni(comparisons: int) -> float:
+    """The factor that widens 95% intervals enough for so many to hold together."""
+    return NormalDist().inv_cdf(1 - 0.025 / comparisons) / NormalDist().inv_cdf(0.975)
 
 
 class Estimate(NamedTuple):

@@ -161,9 +161,8 @@ def _reason(search: Search, state: int, this: int, that: int, event: str) -> Rea
         ever = pair.cite(event, "ever")
         hazard = None if sign > 0 else _hazard(pair, search, excess("chance_pi")[0])
         if not hazard and sign < 0 and count > 1 and pair.measure("chance_next", END) == (1, 0):
-            hazard = pair.cite(
-                END, "now"
-            )  # merely ending is the harm, where the gain would have come again and again
+            # Merely ending is the harm, where the gain would have come again and again.
+            hazard = pair.cite(END, "now")
         if hazard or not (immediate and pair.measure("chance_next", event)[1] < 1):
             alone = this if ever.that == 0 else that if ever.this == 0 else None
             due = (

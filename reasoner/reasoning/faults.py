@@ -6,14 +6,13 @@ there, times how far its choice falls short of the best.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from ..language.rearrange import as_written
 from ..language.rules import Primitive
-from ..primitives.estimate import TIE, Estimate
+from ..primitives.estimate import TIE, Estimate, bonferroni
 from ..primitives.exact import Column, ExactSource
 from ..primitives.intervals import Term
 from ..primitives.source import Source
@@ -74,7 +73,7 @@ def faults(source: Source, name: str, time_spent: Floats | None = None) -> Itera
     cost, worst = time * totals(world.pair_state, lost, len(world.states)), leaders(source, lost)
     # Of hundreds of comparisons some would look sure by luck, so each is widened by Bonferroni's correction.
     compared = int(np.count_nonzero((time * ~world.ended > 0)[world.pair_state] & (model.policy < 1))) or 1
-    stretch = NormalDist().inv_cdf(1 - 0.025 / compared) / NormalDist().inv_cdf(0.975)
+    stretch = bonferroni(compared)
 
     def sure(gap: Estimate) -> bool:
         return gap.value is not None and gap.value - stretch * (gap.value - gap.low) > gap.noise
@@ -164,8 +163,9 @@ def broken_rule(model: ExactSource) -> tuple[Step, float] | None:
     source.outside = model.outside
     search = Search(source, Landmarks(model), ESTIMATING)
     worst, found = SLACK * float(np.ptp(believed(model.outside.values, source))), None
-    count = min(CHECKED, met(model).sum(), 1 + 400_000 // len(model.world.reward))  # each can cost a solve
-    busiest = np.argsort(-model.time_spent * met(model), kind="stable")[:count]
+    acting = met(model)
+    count = min(CHECKED, acting.sum(), 1 + 400_000 // len(model.world.reward))  # each can cost a solve
+    busiest = np.argsort(-model.time_spent * acting, kind="stable")[:count]
     for claim in (Term("V", (state,)) for state in busiest.tolist()):
         own = source.estimate(claim).value
         for application in candidates(claim, search, as_written, search.prior.landmarks):

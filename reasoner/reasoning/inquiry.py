@@ -39,7 +39,7 @@ def _choice(source: Source, state: int) -> dict[Term, float]:
 
 def _values(source: Source) -> dict[Term, float]:
     """Each state's value, by the share of its discounted time that the agent spends there."""
-    time = source.model.chain.reversed().evaluate(source.world.start) * ~source.world.ended
+    time = source.model.time_spent * ~source.world.ended
     return {Term("V", (int(state),)): time[state] / time.sum() for state in np.flatnonzero(time)}
 
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from math import atan2, cos, inf
 from operator import itemgetter
-from statistics import NormalDist
 
 from ..language.nodes import Total, walk
 from ..language.rearrange import Form, as_written, forms
 from ..language.rulebook import Rulebook
 from ..language.rules import Name, Rule
-from ..primitives.estimate import ZERO, Estimate
+from ..primitives.estimate import ZERO, Estimate, bonferroni
 from ..primitives.intervals import Term
 from .application import Application, applications
 from .proof import Step
@@ -154,7 +153,7 @@ def _narrowed(own: Estimate, steps: list[Step]) -> tuple[Estimate, list[Step]]:
     if own.source == "exact" or not steps:
         return own, steps
     # The best of many noisy bounds is biased, so each is widened as if by Bonferroni's correction.
-    stretch = NormalDist().inv_cdf(1 - 0.025 / (len(steps) + 1)) / NormalDist().inv_cdf(0.975)
+    stretch = bonferroni(len(steps) + 1)
 
     def widened(end: float, estimate: Estimate) -> float:
         return end if estimate.value is None else estimate.value + stretch * (end - estimate.value)

@@ -16,11 +16,11 @@ from ..world.names import Names
 from .meter import Meter
 from .multi_objective import deep_sea, kind_of
 from .observations import Observations
+from .rollouts import EPISODE
 from .toy_text import layout_of, vocabulary_of
 from .trial import layers, name_of, private_copy
 
 Behaviour = Callable[[int], int]  # a state's position to an action's
-EPISODE = 1_000  # steps, after which an episode is truncated if nothing else does it
 
 
 class Live(ABC):

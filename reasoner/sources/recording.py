@@ -61,7 +61,7 @@ def from_log(
             "The log has so many rewards that close ones were pooled, keeping each transition's mean."
         )
 
-    states = Names("state", _filled(list(log.states), 0))
+    states = Names("state", _filled(list(log.states)))
     blank = known or Experience(
         states, Names("action", actions or _actions(log)), origin, _words(states.keys, components)
     )
@@ -136,11 +136,11 @@ def _pooled(steps: pl.DataFrame) -> pl.DataFrame:
     return steps.with_columns(reward.mean().over(*OUTCOME, "band", "sign")).drop("band", "sign")
 
 
-def _filled(seen: list[Key], first: int) -> Sequence[Key]:
+def _filled(seen: list[Key]) -> Sequence[Key]:
     """Numbers that the log skips are still there, with no data. Then each is its own position in an array."""
     numbers = [key for key in seen if isinstance(key, int)]
-    if len(numbers) == len(seen) and first <= min(numbers) and max(numbers) < max(GAPS, 4 * len(seen)):
-        return range(first, max(numbers) + 1)
+    if len(numbers) == len(seen) and min(numbers) >= 0 and max(numbers) < max(GAPS, 4 * len(seen)):
+        return range(max(numbers) + 1)
     return (
         sorted(seen, key=lambda key: numbers_in(key) or ()) if all(map(numbers_in, seen)) else ordered(seen)
     )

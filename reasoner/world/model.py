@@ -80,7 +80,7 @@ class World:
             return self
         states = {self.states.find(key): name for key, name in vocabulary.states.items()}
         actions = {self.actions.find(key): name for key, name in vocabulary.actions.items()}
-        listed, words = int(self.original.max()) + 1, vocabulary.describe
+        listed, words = self.listed, vocabulary.describe
         describe = (
             self.states.describe if words is None else lambda state: words(state) if state < listed else None
         )
@@ -144,6 +144,16 @@ class World:
     @cached_property
     def reachable(self) -> Mask:
         return reached(self.outcome_state, self.next_state, self.start > 0)
+
+    @cached_property
+    def live(self) -> Mask:
+        """The reachable states in which an action is taken."""
+        return self.reachable & ~self.ended
+
+    @cached_property
+    def listed(self) -> int:
+        """How many states the source has. Their ended twins come after them."""
+        return int(self.original.max()) + 1
 
     @cached_property
     def deterministic(self) -> bool:

@@ -27,12 +27,12 @@ Target = int | str  # a state by position, or a set or an event by name
 
 class StateSets:
     def __init__(self, world: World) -> None:
-        self._world, self._listed = world, int(world.original.max()) + 1
+        self._world = world
         self.features: dict[str, Any] = {}  # an ended twin has those of the state that it copies
         for feature, given in world.vocabulary.features.items():
-            if len(given) != self._listed:
+            if len(given) != world.listed:
                 raise InputError(
-                    f"The feature {feature!r} has {len(given)} values for {self._listed} states."
+                    f"The feature {feature!r} has {len(given)} values for {world.listed} states."
                 )
             self.features[feature] = np.asarray(given)[world.original]
             if self.features[feature].dtype == object and not all(isinstance(value, str) for value in given):
@@ -114,7 +114,7 @@ class StateSets:
     def _declared(self, members: Members) -> Mask:
         world = self._world
         if callable(members):
-            members = passing(members, world.states, self._listed)
+            members = passing(members, world.states, world.listed)
         if isinstance(members, Mapping):
             if "once" in members and "once" not in self.features:
                 raise InputError("'once' belongs to an event. Give one that has 'entering' this set.")
@@ -123,8 +123,8 @@ class StateSets:
         keys = list(listed(members))
         if not keys or not all(isinstance(key, bool | np.bool_) for key in keys):
             return self.selected(keys)
-        if len(keys) not in (self._listed, len(world.states)):
-            raise InputError(f"It has {len(keys)} trues and falses for {self._listed} states.")
+        if len(keys) not in (world.listed, len(world.states)):
+            raise InputError(f"It has {len(keys)} trues and falses for {world.listed} states.")
         return np.array(keys) if len(keys) == len(world.states) else np.array(keys)[world.original]
 
     @cached_property

@@ -73,7 +73,7 @@ def pairs_of(policy: Floats, world: World) -> Floats:
 
 def state_numbers(world: World) -> Ints | None:
     """The source's numbers for its states, unless some that act have only names."""
-    keys = world.states.keys[: int(world.original.max()) + 1]
+    keys = world.states.keys[: world.listed]
     if not all(isinstance(key, int) or ended for key, ended in zip(keys, world.ended, strict=False)):
         return None
     return np.array([key for key in keys if isinstance(key, int)], np.int64)
@@ -91,9 +91,7 @@ def ordered_rows(count: int, world: World) -> Ints:
         if count == len(numbers) and (not learned or np.ptp(numbers) + 1 == count):
             rows = np.searchsorted(np.sort(numbers), rows)
     if count > most or rows.min() < 0 or rows.max() >= count:
-        raise InputError(
-            f"It has {count:,} rows, and the world has {world.original.max() + 1:,} states{span}."
-        )
+        raise InputError(f"It has {count:,} rows, and the world has {world.listed:,} states{span}.")
     return rows
 
 

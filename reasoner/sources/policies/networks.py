@@ -44,9 +44,8 @@ class Network:
 
 def network_on_world(name: str, network: Network, world: World) -> Tabulated:
     acting, allowed = np.flatnonzero(~world.ended), availability(world)
-    listed = int(world.original.max()) + 1
     if network.states and network.states > len(world.states) and world.visits is None:
-        raise InputError(f"It was trained on {network.states:,} states, and the world has {listed:,}.")
+        raise InputError(f"It was trained on {network.states:,} states, and the world has {world.listed:,}.")
     observations = [world.states.observation(state) for state in acting.tolist()]
     rows = _rows(network, world.actions, observations)
     policy, values = np.zeros(allowed.shape), None

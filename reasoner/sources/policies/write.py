@@ -35,7 +35,7 @@ def require_writable(path: Location) -> str:
 
 def _npy(rows: Floats, world: World) -> bytes:
     numbers = state_numbers(world)
-    count = int(world.original.max()) + 1 if numbers is None else len(numbers)
+    count = world.listed if numbers is None else len(numbers)
     if numbers is not None and world.visits is not None and np.ptp(numbers) >= count:
         count = int(numbers.max()) + 1  # a log skips the states that it never met
         if numbers.min() < 0 or count * len(world.actions) > limits.TABLE_ENTRIES:
