@@ -198,7 +198,7 @@ def test_deep_sea_treasure_finds_the_pareto_front(run, tmp_path):
 
 def test_a_small_treasure_at_once_is_told_as_less_and_not_as_later():
     reasoner = Reasoner("deep-sea-treasure-v0", learning=Learning(steps=8_000, weights=[1, 0.5]))
-    text = str(reasoner.why(state="0, 0"))
+    text = reasoner.why("0, 0").text
     assert "gains less from treasure" in text
     assert "later or less often" not in text
 
